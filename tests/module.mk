@@ -1,0 +1,36 @@
+PACKAGES_test += libcunit1-dev python3-pytest python3-pytest-xdist
+PACKAGES_ci += clang-format clang-tidy
+
+UNIT_OBJECTS := $(call objects,$(shell find tests/unit -type d))
+UNIT_LINKS = $(sort $(CORE_OBJECTS) $(TRANSPORT_OBJECTS) $(SIM_OBJECTS) $(SCENARIO_OBJECTS) \
+	$(SIM_RUNNER_OBJECTS))
+TEST_PRODUCTS += $(BUILD)/tests/unit
+
+$(BUILD)/tests/unit: $(call object_of,tests/unit/unit_main.c) $(UNIT_OBJECTS) $(UNIT_LINKS)
+	$(call step,LINK) $(LINK) $^ -o $@ -lcunit $(SCENARIO_LIBS) $(SIM_LIBS)
+
+.PHONY: test test-products lint format
+test-products: all $(TEST_PRODUCTS)
+
+# TESTS passes arguments to pytest, as in `make test TESTS='-k qos'`.
+test:
+	$(call need_packages,$(BUILD_PACKAGES) $(PACKAGES_test))
+	+@$(SUBMAKE) test-products
+	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini -n $(JOBS) $(or $(TESTS),tests)
+
+LINTED = $(shell find $(LAYERS) -name '*.[ch]' -o -name '*.cpp')
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(LINTED)))
+
+format:
+	clang-format -i $(LINTED)
+
+lint:
+	@clang-format --dry-run --Werror $(LINTED)
+	+@$(SUBMAKE) -k $(TIDY_STAMPS)
+
+# TIDY_FLAGS holds the include paths of sources that the build does not compile itself.
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(WEFT_CPPFLAGS) $(TIDY_FLAGS) \
+		$(if $(filter %.c,$<),-std=c11,-std=c++17) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
