@@ -1,0 +1,28 @@
+/* The simulator's own memory. None of these returns NULL: lacking memory, it exits with status 3.
+ */
+#ifndef WEFT_SIM_MEMORY_H
+#define WEFT_SIM_MEMORY_H
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#include "core/base/macros.h"
+
+/* Passes on what an allocator returned. */
+void *weft_sim_need(void *memory);
+
+/* Release all of these with free(). */
+void *weft_sim_calloc(size_t count, size_t size);
+WEFT_PRINTF(1, 2) char *weft_sim_format(const char *format, ...);
+WEFT_PRINTF(1, 0) char *weft_sim_vformat(const char *format, va_list arguments);
+
+/* Makes room for `needed` elements in an array that has room for `*capacity`. New ones are zero. */
+void *weft_sim_grow(void *array, size_t *capacity, size_t needed, size_t size);
+
+#define WEFT_NEW(type) ((type *)weft_sim_calloc(1, sizeof(type)))
+#define WEFT_RESERVE(array, capacity, needed)                                                      \
+    ((needed) > (capacity)                                                                         \
+         ? (void)((array) = weft_sim_grow((array), &(capacity), (needed), sizeof *(array)))        \
+         : (void)0)
+
+#endif
