@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #include "sim/engine/engine.h"
+#include "sim/engine/site.h"
 
 enum weft_choice_kind {
     /* Answers in nanoseconds. */
@@ -33,16 +34,16 @@ enum weft_choice_kind {
     WEFT_CHOICE_KINDS,
 };
 
+/* The kinds that a seed other than 0 leaves open, as bits. */
+enum { WEFT_CHOICES_PERTURBED = (1 << WEFT_CHOICE_FAIL_CALL) - 1 };
+
+static inline bool weft_choice_is_delay(enum weft_choice_kind kind)
+{
+    return kind <= WEFT_CHOICE_COMPLETION_DELAY;
+}
+
 /* As replay files spell them, by kind, ending with NULL. */
 extern const char *const weft_choice_names[];
-
-/* A place in a program that makes a call. The engine owns it. */
-struct weft_site {
-    const char *call;   /* "ibv_poll_cq" */
-    const char *module; /* The path of the executable or library; "" if there is none. */
-    uint64_t offset;    /* Of the return address, from where the module was loaded. */
-    uint64_t key;       /* The same in every run of one binary, wherever its file is. */
-};
 
 /* Whatever decides or causes events: a process, a thread, a queue pair, a fault. */
 struct weft_actor {
@@ -68,10 +69,6 @@ struct weft_actor *weft_actor_create(struct weft_engine *engine, uint32_t node, 
 
 /* NULL past the last. */
 struct weft_actor *weft_actor_at(const struct weft_engine *engine, uint32_t id);
-
-/* Finds or adds a site; the strings are copied. Hosts should cache it by return address. */
-const struct weft_site *weft_site_get(struct weft_engine *engine, const char *call,
-                                      const char *module, uint64_t offset);
 
 static inline void weft_actor_visit(struct weft_actor *actor, const struct weft_site *site)
 {

@@ -27,6 +27,7 @@ struct weft_engine {
     struct weft_strategy *strategy;
     struct weft_queue *queue;
     struct weft_actors *actors;
+    struct weft_sites *sites;
     struct weft_journal *journal;
     struct weft_verdict *verdict;
 };

@@ -5,7 +5,7 @@
 #include "core/base/event.h"
 #include "sim/engine/choice.h"
 
-/* An answer other than 0: kind, index, answer. Its detail is the struct weft_choice. */
+/* An answer other than 0: kind, index, answer. Its detail is the struct weft_choice. Not hashed. */
 extern struct weft_event_type weft_event_choice;
 
 /* Records that `actor` caused `event` now. A listener may record further events. */
@@ -19,6 +19,9 @@ void weft_journal_listen(struct weft_engine *engine, const struct weft_event_typ
 
 /* The digest of the events so far. */
 uint64_t weft_journal_digest(struct weft_engine *engine);
+
+/* The word for an enumerated field's value, or NULL. */
+const char *weft_event_word(const struct weft_event_field *field, int64_t value);
 
 /* A listener that writes a readable line for each event to its context, a FILE. */
 weft_listener weft_trace_text;

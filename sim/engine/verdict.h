@@ -8,7 +8,7 @@
 
 struct weft_note {
     char *text;
-    uint64_t repeats;
+    uint64_t repeats; /* After the first. */
 };
 
 struct weft_counter {

@@ -1,0 +1,52 @@
+/* Places in a program that make calls, and their source lines. */
+#ifndef WEFT_SITE_H
+#define WEFT_SITE_H
+
+#include "sim/engine/engine.h"
+
+struct weft_frame {
+    const char *module; /* The path of the executable or library. */
+    uint64_t offset;    /* The return address, less the module's load bias. */
+};
+
+enum { WEFT_SITE_FRAMES = 6 };
+
+/*
+ * A call and the chain of callers that led to it, innermost first. The chain tells a rare path
+ * from a common one when both reach verbs through the same helper function.
+ */
+struct weft_site {
+    const char *call; /* "ibv_poll_cq" */
+    uint64_t key;     /* The same in every run of one binary, wherever its file is. */
+    size_t frame_count;
+    struct weft_frame frames[WEFT_SITE_FRAMES];
+};
+
+/* Finds or adds a site, which the engine owns. Strings are copied; further frames are ignored. */
+const struct weft_site *weft_site_get(struct weft_engine *engine, const char *call,
+                                      const struct weft_frame *frames, size_t frame_count);
+
+/* Where a frame is in the source. Unknown parts are NULL or 0. The strings are never freed. */
+struct weft_source_place {
+    const char *function;
+    const char *file;
+    int line;
+};
+
+/*
+ * The user's functions at a site, innermost first: inlined ones are included and those of system
+ * headers left out. Reads debugging information, so it is for reports, not for hot paths.
+ */
+size_t weft_site_places(const struct weft_site *site, struct weft_source_place *places,
+                        size_t capacity);
+
+/*
+ * "ibv_poll_cq (server.c:88)", "ibv_poll_cq (pair.h:212, from server.c:88)", or without debugging
+ * information "ibv_poll_cq (in poll_once, from serve)". `site` may be NULL. The caller frees it.
+ */
+char *weft_site_describe(const struct weft_site *site);
+
+/* One frame of a backtrace: "serve (server.c:88)". The caller frees it. */
+char *weft_frame_describe(struct weft_frame frame);
+
+#endif

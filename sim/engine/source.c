@@ -1,0 +1,178 @@
+/* Turns sites into source lines, with elfutils. Declared in site.h. */
+#include "sim/engine/site.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <inttypes.h>
+
+#include "sim/engine/hash.h"
+
+enum { PLACES_MAX = 16 };
+
+/* Modules stay open for the life of the process, since what they say never changes. */
+struct module {
+    char *path;
+    Dwfl *session;
+    Dwfl_Module *file; /* NULL if it cannot be read. */
+    UT_hash_handle hh;
+};
+
+static struct module *modules;
+
+/* Only a file's own debugging information is read: elfutils' search would also ask the network. */
+static int find_no_separate_file(Dwfl_Module *module, void **data, const char *name,
+                                 Dwarf_Addr base, const char *path, const char *link, GElf_Word crc,
+                                 char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)crc,
+        (void)found;
+    return -1;
+}
+
+static Dwfl_Module *open_module(const char *path)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_separate_file,
+                                             .section_address = dwfl_offline_section_address};
+    struct module *module;
+    HASH_FIND_STR(modules, path, module);
+    if (!module) {
+        module = WEFT_NEW(struct module);
+        module->path = weft_sim_format("%s", path);
+        module->session = weft_sim_need(dwfl_begin(&callbacks));
+        module->file = dwfl_report_elf(module->session, path, path, -1, 0, true);
+        dwfl_report_end(module->session, NULL, NULL);
+        HASH_ADD_KEYPTR(hh, modules, module->path, strlen(path), module);
+    }
+    return module->file;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    dwarf_formudata(dwarf_attr(die, name, &attribute), &value);
+    return value;
+}
+
+/* Searches the units themselves, because clang writes no table of their addresses. */
+static Dwarf_Die *unit_at(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = NULL;
+    do {
+        unit = dwfl_module_nextcu(module, unit, bias);
+    } while (unit && dwarf_haspc(unit, address - *bias) <= 0);
+    return unit;
+}
+
+/* The function at a frame and those inlined into it, innermost first. At least one. */
+static size_t frame_places(struct weft_frame frame, struct weft_source_place places[PLACES_MAX])
+{
+    Dwfl_Module *module = open_module(frame.module);
+    Dwarf_Addr address = frame.offset - 1; /* Within the call, not after it. */
+    Dwarf_Addr bias = 0;
+    const char *symbol = module ? dwfl_module_addrname(module, address) : NULL;
+    Dwarf_Die *unit = module ? unit_at(module, address, &bias) : NULL;
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    places[0] = (struct weft_source_place){.function = symbol};
+    Dwarf_Files *files;
+    if (!line || dwarf_getsrcfiles(unit, &files, NULL) != 0) {
+        return 1;
+    }
+    places[0].file = dwarf_linesrc(line, NULL, NULL);
+    dwarf_lineno(line, &places[0].line);
+
+    Dwarf_Die *innermost = NULL;
+    Dwarf_Die *scopes = NULL;
+    int depth = dwarf_getscopes(unit, address - bias, &innermost) > 0
+                    ? dwarf_getscopes_die(innermost, &scopes)
+                    : 0;
+    size_t count = 1;
+    for (int i = 0; i < depth && count < PLACES_MAX; i++) {
+        int tag = dwarf_tag(&scopes[i]);
+        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) {
+            places[count - 1].function = dwarf_diename(&scopes[i]);
+        }
+        if (tag == DW_TAG_subprogram) {
+            break;
+        }
+        if (tag == DW_TAG_inlined_subroutine) {
+            places[count++] = (struct weft_source_place){
+                symbol, dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL),
+                (int)number_of(&scopes[i], DW_AT_call_line)};
+        }
+    }
+    free(innermost);
+    free(scopes);
+    return count;
+}
+
+static bool is_users(const struct weft_source_place *place, const char *call)
+{
+    if (place->file) {
+        return strncmp(place->file, "/usr/include/", strlen("/usr/include/")) != 0;
+    }
+    /* Without optimisation, a header's inline function is a frame with the call's own name. */
+    return place->function && strcmp(place->function, call) != 0;
+}
+
+size_t weft_site_places(const struct weft_site *site, struct weft_source_place *places,
+                        size_t capacity)
+{
+    size_t count = 0;
+    for (size_t frame = 0; frame < site->frame_count; frame++) {
+        struct weft_source_place found[PLACES_MAX];
+        size_t found_count = frame_places(site->frames[frame], found);
+        for (size_t i = 0; i < found_count && count < capacity; i++) {
+            if (is_users(&found[i], site->call)) {
+                places[count++] = found[i];
+            }
+            if (found[i].function && strcmp(found[i].function, "main") == 0) {
+                return count;
+            }
+        }
+    }
+    return count;
+}
+
+static char *describe_place(const struct weft_source_place *place)
+{
+    return place->file ? weft_sim_format("%s:%d", basename(place->file), place->line)
+                       : weft_sim_format("%s", place->function);
+}
+
+char *weft_site_describe(const struct weft_site *site)
+{
+    if (!site) {
+        return weft_sim_format("an unknown place");
+    }
+    struct weft_source_place places[3];
+    size_t count = weft_site_places(site, places, WEFT_COUNT_OF(places));
+    if (count == 0) {
+        return site->frame_count == 0
+                   ? weft_sim_format("%s", site->call)
+                   : weft_sim_format("%s (%s+%#" PRIx64 ")", site->call,
+                                     basename(site->frames[0].module), site->frames[0].offset);
+    }
+    char *chain = describe_place(&places[0]);
+    for (size_t i = 1; i < count; i++) {
+        char *caller = describe_place(&places[i]);
+        char *longer = weft_sim_format("%s, from %s", chain, caller);
+        free(caller);
+        free(chain);
+        chain = longer;
+    }
+    char *text = weft_sim_format("%s (%s%s)", site->call, places[0].file ? "" : "in ", chain);
+    free(chain);
+    return text;
+}
+
+char *weft_frame_describe(struct weft_frame frame)
+{
+    struct weft_source_place places[PLACES_MAX];
+    frame_places(frame, places);
+    const char *function = places[0].function ? places[0].function : "?";
+    return places[0].file
+               ? weft_sim_format("%s (%s:%d)", function, basename(places[0].file), places[0].line)
+               : weft_sim_format("%s (%s+%#" PRIx64 ")", function, basename(frame.module),
+                                 frame.offset);
+}

@@ -1,0 +1,188 @@
+#include "sim/explore/strategy.h"
+
+#include "sim/engine/hash.h"
+
+/*
+ * Uniform noise spends a run's budget on its commonest calls and hides races by slowing both
+ * sides. So each seed follows one tactic, which leaves most of the run alone.
+ */
+enum tactic {
+    RARE_SITES, /* Stall at places the first few times they are reached. */
+    HOT_SITES,  /* Stall every time at a few places, so that two stalls can coincide. */
+    PRIORITIES, /* PCT: slow the process of lowest priority, which changes at a few points. */
+    AMBUSH,     /* When any process reaches a new place, disturb everything for a moment. */
+    SLOW_PATHS, /* Delay the requests, packets or completions of a few queue pairs. */
+    NOISE,      /* A little of everything. */
+};
+
+static const char *const tactic_names[] = {
+    [RARE_SITES] = "rare-sites", [HOT_SITES] = "hot-sites",   [PRIORITIES] = "priorities",
+    [AMBUSH] = "ambush",         [SLOW_PATHS] = "slow-paths", [NOISE] = "noise",
+};
+
+/* Seeds take these in turn, so that any ten in a row try every tactic. */
+static const enum tactic rota[] = {AMBUSH,     RARE_SITES, SLOW_PATHS, HOT_SITES,  PRIORITIES,
+                                   RARE_SITES, NOISE,      HOT_SITES,  SLOW_PATHS, HOT_SITES};
+
+/* Keeps the seed's uses apart. */
+enum purpose { FOR_SETTINGS, FOR_CHOICE, FOR_PLACE, FOR_ACTOR, FOR_KIND, FOR_LENGTH, FOR_EPOCH };
+
+enum { SHORTEST_BITS = 8, LONGEST_BITS = 23, JITTER_NS = 64, EPOCH_BITS_MAX = 13 };
+
+/* One actor's choices of one kind, at one step from a site to the next. */
+struct place {
+    uint64_t key;
+    uint32_t visits;
+    UT_hash_handle hh;
+};
+
+struct seeded {
+    struct weft_strategy strategy;
+    uint64_t seed;
+    enum tactic tactic;
+    double share;         /* Of the places or actors that the tactic picks. */
+    unsigned length_bits; /* Delays are near 2 to this power, in nanoseconds. */
+    unsigned epoch_bits;  /* Picks are made afresh after 2 to this power of choices. */
+    uint64_t budget_ns;   /* What is left. */
+    uint64_t steps;       /* Choices of a delay so far. */
+    uint64_t ambush_ends; /* The step at which the current ambush is over. */
+    struct place *places;
+};
+
+static uint64_t draw(const struct seeded *seeded, enum purpose purpose, uint64_t key)
+{
+    return weft_mix(weft_mix(seeded->seed, purpose), key);
+}
+
+static bool picks(const struct seeded *seeded, enum purpose purpose, uint64_t key, double share)
+{
+    return weft_unit_interval(draw(seeded, purpose, key)) < share;
+}
+
+static struct place *visit(struct seeded *seeded, const struct weft_choice *choice)
+{
+    const struct weft_actor *actor = choice->actor;
+    uint64_t key = actor->key + choice->kind + (actor->site ? 3 * actor->site->key : 0) +
+                   (actor->previous_site ? 5 * actor->previous_site->key : 0);
+    struct place *place;
+    HASH_FIND(hh, seeded->places, &key, sizeof key, place);
+    if (!place) {
+        place = WEFT_NEW(struct place);
+        place->key = key;
+        HASH_ADD(hh, seeded->places, key, sizeof key, place);
+    }
+    place->visits++;
+    return place;
+}
+
+/* The chance that the seed's tactic gives this delay. */
+static double urge(struct seeded *seeded, const struct weft_choice *choice,
+                   const struct place *place)
+{
+    bool stall = choice->kind == WEFT_CHOICE_STALL;
+    uint64_t epoch = draw(seeded, FOR_EPOCH, seeded->steps++ >> seeded->epoch_bits);
+    switch (seeded->tactic) {
+    case RARE_SITES:
+        return picks(seeded, FOR_PLACE, place->key, stall ? 2 * seeded->share : seeded->share / 2)
+                   ? 1.0 / place->visits
+                   : 0;
+    case HOT_SITES:
+        return picks(seeded, FOR_PLACE, place->key, seeded->share) ? 0.75 : 0;
+    case PRIORITIES:
+        return stall && picks(seeded, FOR_ACTOR, choice->actor->key + epoch, 1.0 / 3) ? 0.5 : 0;
+    case AMBUSH:
+        if (place->visits == 1) {
+            seeded->ambush_ends = seeded->steps + 32;
+        }
+        return seeded->steps < seeded->ambush_ends ? seeded->share : 0;
+    case SLOW_PATHS:
+        return !stall && picks(seeded, FOR_ACTOR, choice->actor->key + choice->kind + epoch, 0.4)
+                   ? 2 * seeded->share
+                   : 0;
+    case NOISE:
+        break;
+    }
+    return seeded->share / 4;
+}
+
+static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *choice,
+                             uint64_t random)
+{
+    const struct place *place = visit(seeded, choice);
+    double roll = weft_unit_interval(random);
+    uint64_t length_ns = 0;
+    if (roll < urge(seeded, choice, place)) {
+        /* Places differ in length too, so that one stall can outlast another. */
+        unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, place->key) % 3;
+        uint64_t scale_ns = UINT64_C(1) << bits;
+        /* A common place gets ever shorter delays, so that the budget lasts a long run. */
+        scale_ns = WEFT_MIN(scale_ns, seeded->budget_ns / (32 + 8 * (uint64_t)place->visits));
+        length_ns = scale_ns / 2 + (random & UINT32_MAX) % (scale_ns + 1);
+    } else if (choice->kind == WEFT_CHOICE_PACKET_DELAY && roll * place->visits < 0.5) {
+        /* Breaks ties differently in every seed, whatever its tactic finds to do. */
+        length_ns = 1 + random % JITTER_NS;
+    }
+    length_ns = WEFT_MIN(length_ns, WEFT_MIN(seeded->budget_ns, (uint64_t)WEFT_STALL_MAX_NS));
+    length_ns = WEFT_MIN(length_ns, choice->max);
+    seeded->budget_ns -= length_ns;
+    return (uint32_t)length_ns;
+}
+
+/* Each seed leaves some kinds calm, and pushes others to the limit. */
+static uint32_t decide_option(const struct seeded *seeded, const struct weft_choice *choice,
+                              uint64_t random)
+{
+    static const double rates[] = {0, 0.1, 0.5, 0.5, 1};
+    double rate = rates[draw(seeded, FOR_KIND, choice->kind) % WEFT_COUNT_OF(rates)];
+    return weft_unit_interval(random) < rate ? 1 + (uint32_t)random % choice->max : 0;
+}
+
+static uint32_t decide(struct weft_strategy *strategy, const struct weft_choice *choice)
+{
+    struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
+    uint64_t random = weft_mix(draw(seeded, FOR_CHOICE, choice->actor->key),
+                               (uint64_t)choice->kind << 32 | choice->index);
+    if (choice->kind == WEFT_CHOICE_FAULT) {
+        bool happens = choice->max > 0 && weft_unit_interval(random) < choice->probability;
+        return happens ? 1 + (uint32_t)random % choice->max : 0;
+    }
+    return weft_choice_is_delay(choice->kind) ? decide_delay(seeded, choice, random)
+                                              : decide_option(seeded, choice, random);
+}
+
+static enum tactic tactic_of(uint64_t seed)
+{
+    return rota[seed % WEFT_COUNT_OF(rota)];
+}
+
+const char *weft_strategy_tactic(uint64_t seed)
+{
+    return seed == 0 ? "calm" : tactic_names[tactic_of(seed)];
+}
+
+struct weft_strategy *weft_strategy_create(uint64_t seed)
+{
+    static const double shares[] = {0.04, 0.08, 0.15, 0.3};
+    struct seeded *seeded = WEFT_NEW(struct seeded);
+    seeded->strategy.decide = decide;
+    seeded->strategy.kinds = seed == 0 ? 1U << WEFT_CHOICE_FAULT : WEFT_CHOICES_PERTURBED;
+    seeded->seed = seed;
+    seeded->tactic = tactic_of(seed);
+    seeded->budget_ns = WEFT_PERTURBATION_BUDGET_NS;
+
+    struct weft_random settings = {.seed = draw(seeded, FOR_SETTINGS, 0)};
+    seeded->share = shares[weft_random_below(&settings, WEFT_COUNT_OF(shares))];
+    /* The larger of two draws, since a longer delay usually does whatever a shorter one does. */
+    uint64_t first = weft_random_below(&settings, LONGEST_BITS - SHORTEST_BITS + 1);
+    uint64_t second = weft_random_below(&settings, LONGEST_BITS - SHORTEST_BITS + 1);
+    seeded->length_bits = SHORTEST_BITS + (unsigned)WEFT_MAX(first, second);
+    seeded->epoch_bits = 4 + (unsigned)weft_random_below(&settings, EPOCH_BITS_MAX - 3);
+    return &seeded->strategy;
+}
+
+void weft_strategy_destroy(struct weft_strategy *strategy)
+{
+    struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
+    WEFT_HASH_DRAIN(seeded->places, free);
+    free(seeded);
+}
