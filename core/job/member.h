@@ -1,0 +1,63 @@
+/* What the launcher, the proxies and the ranks of a job have in common. */
+#ifndef WEFT_JOB_MEMBER_H
+#define WEFT_JOB_MEMBER_H
+
+#include "core/base/control.h"
+#include "core/base/datagram.h"
+#include "core/job/settings.h"
+
+struct weft_iof;
+struct weft_qos;
+struct weft_rdma;
+struct weft_registry_client;
+
+/* What a process lends to its part of the job. The loop and the transport must outlive that part.
+ */
+struct weft_member_options {
+    struct weft_loop *loop;
+    struct weft_datagram_port *port;
+    struct weft_rdma *rdma;               /* Ranks only. */
+    const struct weft_settings *settings; /* Copied; NULL means the defaults. */
+};
+
+/* Rank r runs on node r / ranks_per_node. */
+struct weft_job_shape {
+    uint32_t ranks;
+    uint32_t ranks_per_node;
+};
+
+static inline uint32_t weft_job_nodes(struct weft_job_shape shape)
+{
+    return (shape.ranks - 1) / shape.ranks_per_node + 1;
+}
+
+/* A process's services. Read the fields; the launcher, proxy or runtime owns them. */
+struct weft_member {
+    struct weft_loop *loop;
+    struct weft_name name;
+    struct weft_job_shape shape;
+    struct weft_settings settings;
+    struct weft_control *control; /* WEFT_CONTROL_USER is the caller's. */
+    struct weft_qos *qos;
+};
+
+/* These two are made on first use, and are NULL if memory ran out. */
+struct weft_registry_client *weft_member_registry(struct weft_member *member);
+struct weft_iof *weft_member_iof(struct weft_member *member);
+
+/* Set `done`. `address` is NULL unless `status` is WEFT_OK; the error is WEFT_ERR_PEER_DIED. */
+struct weft_lookup {
+    void (*done)(struct weft_lookup *lookup, enum weft_status status,
+                 const struct weft_address *address);
+    TAILQ_ENTRY(weft_lookup) link;
+};
+
+/*
+ * Finds where a process's datagrams go, for opening a channel of one's own. After WEFT_OK, `done`
+ * is called once from the loop, unless this process's part of the job is destroyed first.
+ * Errors: WEFT_ERR_ARGUMENT (no such process), WEFT_ERR_MEMORY, WEFT_ERR_PEER_DIED.
+ */
+WEFT_MUST_CHECK enum weft_status
+weft_member_lookup(struct weft_member *member, struct weft_name name, struct weft_lookup *lookup);
+
+#endif
