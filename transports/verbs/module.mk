@@ -1,0 +1,3 @@
+PACKAGES += libibverbs-dev
+
+TRANSPORT_OBJECTS := $(call objects,transports/verbs)
