@@ -1,0 +1,1 @@
+PACKAGES_sim += libibverbs-dev
