@@ -2,11 +2,10 @@
 #ifndef WEFT_RUN_HOOK_H
 #define WEFT_RUN_HOOK_H
 
+#include "core/job/member.h"
 #include "scenarios/runner/run.h"
 #include "sim/engine/verdict.h"
 #include "sim/hosts/resident.h"
-
-struct weft_transport;
 
 /* Read these freely. */
 struct weft_run {
@@ -23,6 +22,11 @@ enum weft_run_stage { WEFT_STAGE_CHECKS, WEFT_STAGE_FAULTS, WEFT_STAGE_WORKLOADS
 struct weft_run_hook {
     const char *name;
     enum weft_run_stage stage;
+    /*
+     * Once in a process, before any run and before forking for them; `weft check` calls it too.
+     * For bad input, such as a missing program, returns a complete message for the caller to free.
+     */
+    char *(*prepare)(const struct weft_scenario *scenario);
     /* At time 0. Returns the state that the rest are given, or NULL to stay out of this run. */
     void *(*start)(struct weft_run *run);
     /* `at` and `start` count from now. In a run without a gate this follows the last `start`. */
@@ -38,9 +42,9 @@ struct weft_run_hook {
     /* Every hook has stopped, and the fabric and the devices have gone; the engine has not. */
     void (*destroy)(void *state);
 
-    /* A runtime process has opened its transport, and not yet used it: may change or wrap it. */
-    struct weft_transport *(*decorate)(void *state, struct weft_resident *resident,
-                                       struct weft_transport *transport);
+    /* A runtime process has opened its transport, and not yet used it: may wrap `port`, `rdma`. */
+    void (*decorate)(void *state, struct weft_resident *resident,
+                     struct weft_member_options *options);
     /* Whether this allocation by a runtime process is to fail. */
     bool (*fail_allocation)(void *state, struct weft_resident *resident);
 };
@@ -60,8 +64,8 @@ void weft_run_output(struct weft_run *run, int descriptor, const void *data, siz
 WEFT_PRINTF(2, 3) void weft_run_warn(struct weft_run *run, const char *format, ...);
 
 /* These ask every hook. */
-struct weft_transport *weft_run_decorate(struct weft_run *run, struct weft_resident *resident,
-                                         struct weft_transport *transport);
+void weft_run_decorate(struct weft_run *run, struct weft_resident *resident,
+                       struct weft_member_options *options);
 bool weft_run_fail_allocation(struct weft_run *run, struct weft_resident *resident);
 
 #endif

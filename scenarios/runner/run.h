@@ -13,10 +13,8 @@ struct weft_run;
 struct weft_run_options {
     uint64_t seed;                  /* Labels the result. The strategy makes the choices. */
     struct weft_strategy *strategy; /* Fresh for each run. */
-    /* Nothing is perturbed, so timings, the digest and idle faults are judged. */
+    /* Timings, the digest and idle faults are judged: the strategy is seed 0's. */
     bool calm;
-    /* Optional: the time that perturbation has added so far, which extends `finish_within`. */
-    const uint64_t *added_ns;
     bool strict;
     bool passthrough; /* Programs use weft's own standard streams. */
     FILE *trace;      /* Or NULL. */

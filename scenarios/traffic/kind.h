@@ -8,12 +8,9 @@
 #ifndef WEFT_TRAFFIC_KIND_H
 #define WEFT_TRAFFIC_KIND_H
 
-#include "core/base/loop.h"
-#include "core/base/text.h"
+#include "core/job/runtime.h"
 #include "scenarios/format/counter.h"
 #include "scenarios/format/scenario.h"
-
-struct weft_runtime;
 
 extern const struct weft_family weft_traffic_family;
 
@@ -24,7 +21,8 @@ struct weft_part {
     uint32_t index;    /* Of the item in `traffic`: use it to keep contexts and tags apart. */
     const char *label; /* The item's `name`, or else "traffic[2]". */
     struct weft_name self;
-    struct weft_runtime *runtime;
+    struct weft_member *member;
+    struct weft_runtime *runtime; /* NULL in the launcher. */
     struct weft_loop *loop;
     struct weft_system *system;
     uint64_t started_ns;                 /* When `start` was called. */
@@ -35,14 +33,16 @@ struct weft_part {
 struct weft_traffic_kind {
     struct weft_kind kind;
     size_t part_size;
+    /* It routes standard streams itself, so the launcher sets no routes of its own. */
+    bool routes_streams;
     /* Counters that results show, even at 0, whenever this kind is used. Ends with NULL. */
     const struct weft_counter_type *const *counters;
 
     /* Whether a rank, or the launcher, has a part. It is asked of each, so it must be quick. */
     bool (*involves)(const void *config, struct weft_name process);
     /*
-     * Optional. In the launcher it comes before any rank is started, and in a rank as the start-up
-     * gate opens, whatever the item's `start` and `after` say.
+     * Optional. In the launcher it comes before any rank is started, and in a rank before it enters
+     * the start-up gate, whatever the item's `start` and `after` say.
      */
     void (*prepare)(struct weft_part *part);
     /* The item's time has come here. Other parts of it may start a little earlier or later. */
