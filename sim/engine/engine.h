@@ -52,7 +52,7 @@ static inline bool weft_task_scheduled(const struct weft_task *task)
 /* When a scheduled task will run. */
 uint64_t weft_engine_task_ns(const struct weft_engine *engine, const struct weft_task *task);
 
-/* The time of the first task, or WEFT_NEVER. Bulk flows may end sooner: see weft_fabric_run. */
+/* The time of the first task, or WEFT_NEVER. */
 uint64_t weft_engine_next_ns(const struct weft_engine *engine);
 
 /* Runs the first task if it is due by `limit_ns` and the run has not stopped. */

@@ -57,7 +57,7 @@ void weft_fabric_destroy(struct weft_fabric *fabric);
 /* Runs the engine until it stops, nothing is left to do, or the next thing is after `limit_ns`. */
 void weft_fabric_run(struct weft_fabric *fabric, uint64_t limit_ns);
 
-/* No task and no flow's end comes before this time, so a host may move the clock up to it. */
+/* No task comes before this time, so a host may move the clock up to it. */
 uint64_t weft_fabric_horizon_ns(const struct weft_fabric *fabric);
 
 /* An ordered path, such as one direction of a queue pair. `actor` makes its choices. */
@@ -76,12 +76,6 @@ void weft_stream_abort(struct weft_stream *stream);
 /* The idle path's one-way latency, and its narrowest link. */
 uint64_t weft_stream_latency_ns(const struct weft_stream *stream);
 uint64_t weft_stream_bytes_per_s(const struct weft_stream *stream);
-
-/*
- * Whether a transfer of this stream that has lost nothing is still on its way. Real hardware would
- * be acknowledging its packets one by one meanwhile, so a retransmission timer must not expire.
- */
-bool weft_stream_moving(const struct weft_stream *stream);
 
 /* Calls `changed` when a fault takes a node's link down or brings it back. One listener. */
 void weft_fabric_on_link(struct weft_fabric *fabric,

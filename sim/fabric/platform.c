@@ -1,0 +1,222 @@
+#include "sim/fabric/platform.h"
+
+#include <errno.h>
+#include <math.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/assert.h"
+#include "sim/engine/hash.h"
+#include "sim/fabric/route.h"
+#include "sim/fabric/simgrid.h"
+#include "sim/fabric/topology.h"
+
+enum { FILE_BYTES_MAX = 256 << 20, CHECKED_NODES_MAX = 32 };
+
+struct known_route {
+    uint64_t ends;
+    UT_hash_handle hh;
+    /* The route follows. */
+};
+
+struct weft_platform {
+    uint32_t nodes;
+    uint32_t hosts;
+    struct known_route *routes;
+};
+
+static struct weft_platform the_platform;
+
+const struct weft_route *weft_platform_route(struct weft_platform *platform, uint32_t from,
+                                             uint32_t to)
+{
+    uint64_t ends = (uint64_t)from << 32 | to;
+    struct known_route *known;
+    HASH_FIND(hh, platform->routes, &ends, sizeof ends, known);
+    if (known) {
+        return (struct weft_route *)(known + 1);
+    }
+    struct weft_simgrid_route found = weft_simgrid_find_route(from, to);
+    known = weft_sim_calloc(1, sizeof *known + sizeof(struct weft_route) +
+                                   found.count * sizeof *found.links);
+    known->ends = ends;
+    HASH_ADD(hh, platform->routes, ends, sizeof ends, known);
+    struct weft_route *route = (struct weft_route *)(known + 1);
+    for (; route->hops < found.count; route->hops++) {
+        route->links[route->hops] = found.links[route->hops];
+        found.latency_s -= weft_simgrid_get_link(found.links[route->hops]).latency_s;
+    }
+    route->extra_latency_ps = (uint64_t)llround(fmax(found.latency_s, 0) * 1e12);
+    return route;
+}
+
+/* A file in memory, which SimGrid can open by `path`. */
+static FILE *open_scratch(char path[static 32])
+{
+    int descriptor = memfd_create("weft-platform", MFD_CLOEXEC);
+    snprintf(path, 32, "/proc/self/fd/%d", descriptor);
+    return weft_sim_need(fdopen(descriptor, "w+"));
+}
+
+static char *check_text(const char *file, const char *text)
+{
+    static const char *const profiles[] = {"bandwidth_file", "latency_file", "state_file",
+                                           "<trace"};
+    unsigned line = 1;
+    bool in_comment = false;
+    for (const char *at = text; *at; at++) {
+        line += *at == '\n';
+        in_comment = in_comment ? strncmp(at, "-->", 3) != 0 : strncmp(at, "<!--", 4) == 0;
+        for (size_t i = 0; !in_comment && i < WEFT_COUNT_OF(profiles); i++) {
+            if (*at == *profiles[i] && strncmp(at, profiles[i], strlen(profiles[i])) == 0) {
+                return weft_sim_format("%s:%u: platforms that change over time are not supported; "
+                                       "use link_down and degrade faults instead",
+                                       file, line);
+            }
+        }
+    }
+    return NULL;
+}
+
+/* SimGrid is given a copy, so that it never takes a file's name for a library to load. */
+static char *copy_file(const char *file, FILE *out)
+{
+    FILE *in = fopen(file, "re");
+    struct stat status;
+    if (!in || fstat(fileno(in), &status) != 0) {
+        return weft_sim_format("%s: %s", file, strerror(errno));
+    }
+    char *error;
+    if (!S_ISREG(status.st_mode) || status.st_size > FILE_BYTES_MAX) {
+        error = weft_sim_format("%s: a platform must be a file of at most 256 MiB", file);
+    } else {
+        char *text = weft_sim_calloc(1, (size_t)status.st_size + 1);
+        text[fread(text, 1, (size_t)status.st_size, in)] = '\0';
+        error = check_text(file, text);
+        fputs(strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text, out);
+        free(text);
+    }
+    fclose(in);
+    return error;
+}
+
+/* Any other pair without a route is found when it first sends. */
+static char *check_routes(const char *name, uint32_t nodes)
+{
+    nodes = WEFT_MIN(nodes, (uint32_t)CHECKED_NODES_MAX);
+    for (uint32_t from = 0; from < nodes; from++) {
+        for (uint32_t to = 0; to < nodes; to++) {
+            if (from != to && weft_simgrid_find_route(from, to).count == 0) {
+                return weft_sim_format("%s: there is no route from host %s to host %s", name,
+                                       weft_simgrid_host_name(from), weft_simgrid_host_name(to));
+            }
+        }
+    }
+    return NULL;
+}
+
+/* SimGrid's messages name the copy. */
+static char *blame(const char *name, const char *path, const char *message)
+{
+    const char *mention = strstr(message, path);
+    return mention ? weft_sim_format("%s%s", name, mention + strlen(path))
+                   : weft_sim_format("%s: %s", name, message);
+}
+
+static char *load(const struct weft_platform_config *config, const char *name, const char *path)
+{
+    const char *message = weft_simgrid_load(path);
+    if (message) {
+        return blame(name, path, message);
+    }
+    if (weft_simgrid_host_count() < config->nodes) {
+        return weft_sim_format("%s: it has %u hosts, but the run needs %u", name,
+                               weft_simgrid_host_count(), config->nodes);
+    }
+    return config->file ? check_routes(name, config->nodes) : NULL;
+}
+
+static sigjmp_buf escape;
+
+static void on_abort(int signal)
+{
+    siglongjmp(escape, signal);
+}
+
+/* SimGrid meets some bad files by printing a line and aborting, which becomes an error here. */
+static char *load_guarded(const struct weft_platform_config *config, const char *path)
+{
+    const char *name = config->file ? config->file : "the built-in platform";
+    char complaints_path[32];
+    FILE *complaints = open_scratch(complaints_path);
+    int standard_error = dup(STDERR_FILENO);
+    dup2(fileno(complaints), STDERR_FILENO);
+    struct sigaction before_abort;
+    struct sigaction before_fault;
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, &before_abort);
+    sigaction(SIGSEGV, NULL, &before_fault); /* SimGrid replaces it. */
+
+    char *error;
+    if (sigsetjmp(escape, true) == 0) {
+        error = load(config, name, path);
+    } else {
+        char line[512] = "";
+        rewind(complaints);
+        bool said = fscanf(complaints, " %511[^\n]", line) == 1;
+        const char *level = strstr(line, "CRITICAL] ");
+        error = blame(name, path,
+                      level  ? level + strlen("CRITICAL] ")
+                      : said ? line
+                             : "SimGrid cannot load it");
+    }
+
+    sigaction(SIGABRT, &before_abort, NULL);
+    sigaction(SIGSEGV, &before_fault, NULL);
+    dup2(standard_error, STDERR_FILENO);
+    close(standard_error);
+    fclose(complaints);
+    return error;
+}
+
+struct weft_platform *weft_platform_load(const struct weft_platform_config *config, char **error)
+{
+    WEFT_ASSERT(config->nodes > 0 && the_platform.nodes == 0);
+    the_platform.nodes = config->nodes;
+    char path[32];
+    FILE *copy = open_scratch(path);
+    *error = NULL;
+    if (config->file) {
+        *error = copy_file(config->file, copy);
+    } else {
+        weft_topology_write(config, copy);
+    }
+    fflush(copy);
+    if (!*error) {
+        *error = load_guarded(config, path);
+    }
+    fclose(copy);
+    if (*error) {
+        return NULL;
+    }
+    the_platform.hosts = weft_simgrid_host_count();
+    return &the_platform;
+}
+
+uint32_t weft_platform_nodes(const struct weft_platform *platform)
+{
+    return platform->nodes;
+}
+
+uint32_t weft_platform_hosts(const struct weft_platform *platform)
+{
+    return platform->hosts;
+}
+
+bool weft_platform_pristine(const struct weft_platform *platform)
+{
+    (void)platform;
+    return !weft_simgrid_has_flowed();
+}

@@ -1,0 +1,213 @@
+#include "sim/fabric/simgrid.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <memory>
+#include <simgrid/kernel/resource/Model.hpp>
+#include <simgrid/s4u/Comm.hpp>
+#include <simgrid/s4u/Engine.hpp>
+#include <simgrid/s4u/Host.hpp>
+#include <simgrid/s4u/Link.hpp>
+#include <simgrid/version.h>
+#include <unordered_map>
+#include <vector>
+#include <xbt/config.hpp>
+
+namespace s4u = simgrid::s4u;
+
+struct weft_simgrid_flow {
+    s4u::CommPtr comm;
+    simgrid::kernel::resource::Action *action;
+    void *owner;
+};
+
+namespace
+{
+
+/*
+ * run_until stops within a fixed 10 us of its target, far too coarse for RDMA. So flows are made a
+ * million times longer than they are, and one of SimGrid's seconds stands for a microsecond.
+ */
+constexpr uint64_t stretch = 1000000;
+constexpr double ns_per_tick = 1e9 / stretch;
+
+struct state {
+    s4u::Engine *engine = nullptr;
+    simgrid::kernel::resource::Model *network = nullptr;
+    std::string error;
+    std::vector<s4u::Host *> hosts;
+    std::vector<s4u::Link *> links;
+    std::unordered_map<const s4u::Link *, uint32_t> link_numbers;
+    std::vector<s4u::Link *> route;
+    std::vector<uint32_t> route_numbers;
+    std::vector<weft_simgrid_flow *> ended;
+    /* SimGrid still refers to a cancelled flow until its next round. */
+    std::vector<std::unique_ptr<weft_simgrid_flow>> cancelled;
+    uint64_t clock_ns = 0;
+    bool has_flowed = false;
+};
+
+/* Never destroyed: taking a large platform apart at exit would only cost time. */
+state *simulation;
+
+void create_engine()
+{
+    std::vector<std::string> words = {
+        "weft",
+        "--log=root.thres:error",
+        "--cfg=debug/verbose-exit:no", /* Leaves SIGINT to weft. */
+        "--cfg=network/model:CM02",
+        "--cfg=network/crosstraffic:0",
+        "--cfg=network/TCP-gamma:1e18",
+        "--cfg=network/latency-factor:0",
+        "--cfg=network/optim:Lazy",
+        /* Flows that end within a nanosecond of each other end together. */
+        SIMGRID_VERSION < 33300 ? "--cfg=surf/precision:1e-3" : "--cfg=precision/timing:1e-3",
+    };
+    std::vector<char *> argv;
+    argv.reserve(words.size() + 1);
+    for (auto &word : words) {
+        argv.push_back(word.data());
+    }
+    int argc = static_cast<int>(argv.size());
+    argv.push_back(nullptr);
+    simulation->engine = new s4u::Engine(&argc, argv.data());
+
+    /* The argument is an Activity in some versions and a Comm in others. */
+    s4u::Comm::on_completion_cb([](const auto &comm) {
+        auto *flow = comm.template get_data<weft_simgrid_flow>();
+        if (flow) {
+            flow->comm->set_data(nullptr);
+            simulation->ended.push_back(flow);
+        }
+    });
+}
+
+void load(const char *path)
+{
+    create_engine();
+    simulation->engine->load_platform(path);
+    simulation->engine->seal_platform();
+    for (auto *model : simulation->engine->get_all_models()) {
+        if (model->get_name() == "Network_CM02") {
+            simulation->network = model;
+        }
+    }
+    if (!simulation->network) {
+        throw std::invalid_argument("it chooses a network model other than CM02");
+    }
+    simulation->hosts = simulation->engine->get_all_hosts();
+    std::sort(simulation->hosts.begin(), simulation->hosts.end(),
+              [](auto *a, auto *b) { return strverscmp(a->get_cname(), b->get_cname()) < 0; });
+}
+
+} // namespace
+
+const char *weft_simgrid_load(const char *path)
+{
+    simulation = new state;
+    try {
+        load(path);
+        return nullptr;
+    } catch (const std::exception &error) {
+        simulation->error = error.what();
+        return simulation->error.c_str();
+    }
+}
+
+uint32_t weft_simgrid_host_count(void)
+{
+    return static_cast<uint32_t>(simulation->hosts.size());
+}
+
+const char *weft_simgrid_host_name(uint32_t host)
+{
+    return simulation->hosts[host]->get_cname();
+}
+
+struct weft_simgrid_route weft_simgrid_find_route(uint32_t from, uint32_t to)
+{
+    double latency_s = 0;
+    simulation->route.clear();
+    simulation->route_numbers.clear();
+    try {
+        simulation->hosts[from]->route_to(simulation->hosts[to], simulation->route, &latency_s);
+    } catch (const std::exception &) {
+        simulation->route.clear();
+    }
+    for (s4u::Link *link : simulation->route) {
+        auto [entry, added] = simulation->link_numbers.try_emplace(link, simulation->links.size());
+        if (added) {
+            simulation->links.push_back(link);
+        }
+        simulation->route_numbers.push_back(entry->second);
+    }
+    return {simulation->route_numbers.data(), static_cast<uint32_t>(simulation->route.size()),
+            latency_s};
+}
+
+struct weft_simgrid_link weft_simgrid_get_link(uint32_t link)
+{
+    const s4u::Link *found = simulation->links[link];
+    return {found->get_bandwidth(), found->get_latency(),
+            found->get_sharing_policy() != s4u::Link::SharingPolicy::FATPIPE};
+}
+
+void weft_simgrid_set_bandwidth(uint32_t link, double bytes_per_s)
+{
+    simulation->links[link]->set_bandwidth(bytes_per_s);
+}
+
+struct weft_simgrid_flow *weft_simgrid_flow_start(uint32_t from, uint32_t to, uint64_t bytes,
+                                                  double weight, void *owner)
+{
+    simulation->has_flowed = true;
+    auto *flow = new weft_simgrid_flow;
+    flow->owner = owner;
+    /* A flow of no bytes would never start. */
+    flow->comm = s4u::Comm::sendto_async(simulation->hosts[from], simulation->hosts[to],
+                                         std::max<uint64_t>(bytes, 1) * stretch);
+    flow->comm->set_data(flow);
+    flow->action = &simulation->network->get_started_action_set()->back();
+    /* Its bound is the route's bandwidth of the moment, which a fault's end may raise. */
+    flow->action->set_bound(-1);
+    if (weight != 1) {
+        flow->action->set_sharing_penalty(1 / weight);
+    }
+    return flow;
+}
+
+uint64_t weft_simgrid_flow_cancel(struct weft_simgrid_flow *flow)
+{
+    double left = flow->action->get_remains();
+    flow->comm->set_data(nullptr);
+    flow->action->suspend(); /* A cancelled flow would keep its share until the next round. */
+    flow->comm->cancel();
+    simulation->cancelled.emplace_back(flow);
+    return static_cast<uint64_t>(std::ceil(left / stretch));
+}
+
+void weft_simgrid_advance(uint64_t elapsed_ns, void (*ended)(void *owner))
+{
+    simulation->clock_ns += elapsed_ns;
+    simulation->engine->run_until(std::max(static_cast<double>(simulation->clock_ns) / ns_per_tick,
+                                           s4u::Engine::get_clock()));
+    simulation->cancelled.clear();
+    for (weft_simgrid_flow *flow : simulation->ended) {
+        ended(flow->owner);
+        delete flow;
+    }
+    simulation->ended.clear();
+}
+
+uint64_t weft_simgrid_next_end_ns(void)
+{
+    double ticks = simulation->network->next_occurring_event(s4u::Engine::get_clock());
+    return static_cast<uint64_t>(std::ceil(std::max(ticks, 0.0) * ns_per_tick));
+}
+
+bool weft_simgrid_has_flowed(void)
+{
+    return simulation->has_flowed;
+}
