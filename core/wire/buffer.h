@@ -92,6 +92,15 @@ WEFT_MUST_CHECK enum weft_status weft_buffer_borrow(struct weft_buffer *buffer,
 WEFT_MUST_CHECK enum weft_status weft_buffer_unload(struct weft_buffer *buffer, void **bytes,
                                                     size_t *length);
 
+/* Returns from the calling function with any error, for steps that have nothing to undo. */
+#define WEFT_WIRE_TRY(call)                                                                        \
+    do {                                                                                           \
+        enum weft_status tried = (call);                                                           \
+        if (tried != WEFT_OK) {                                                                    \
+            return tried;                                                                          \
+        }                                                                                          \
+    } while (0)
+
 /* For the `encode` and `decode` of a type: one item with no count or label, or raw bytes. */
 WEFT_MUST_CHECK enum weft_status weft_encode(struct weft_buffer *buffer,
                                              const struct weft_type *type, const void *item);
