@@ -71,6 +71,10 @@ struct weft_name weft_resident_name(const struct weft_resident *resident);
  */
 void weft_resident_exit(struct weft_resident *resident, struct weft_exit exit, bool tidy);
 
+/* From a program with a stack: runs no code for that long, or until a pause is over, come what may.
+ */
+void weft_resident_hold(struct weft_resident *resident, uint64_t duration_ns);
+
 /* For a fiber: lets the device reach memory that is swapped out. Returns where it is now. */
 typedef void *weft_memory_locator(struct weft_program *program, uint64_t address, size_t length);
 void weft_resident_set_locator(struct weft_resident *resident, weft_memory_locator *locate);
