@@ -66,6 +66,7 @@ struct weft_qos_listener {
 
 /* The label must be free. Without a listener, opens are refused and messages are not taken. */
 void weft_qos_listen(struct weft_qos *qos, struct weft_qos_listener *listener);
+/* It may be repeated, and may follow weft_qos_destroy. */
 void weft_qos_unlisten(struct weft_qos_listener *listener);
 
 /* What the owner of a channel is told. Any may be NULL. */
