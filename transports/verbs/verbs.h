@@ -45,6 +45,6 @@ struct weft_datagram_port *weft_verbs_datagram_port(struct weft_verbs *verbs);
 struct weft_rdma *weft_verbs_rdma(struct weft_verbs *verbs);
 
 /* Datagrams that have not left yet. A process whose last words matter closes once this is 0. */
-unsigned weft_verbs_datagrams_unsent(const struct weft_verbs *verbs);
+unsigned weft_verbs_datagrams_unsent(struct weft_verbs *verbs);
 
 #endif

@@ -1,0 +1,60 @@
+#include "transports/verbs/adapter.h"
+
+#include <errno.h>
+
+enum { RETRY_FIRST_NS = 10000, RETRY_LONGEST_NS = 1000000000, SMALLEST_INLINE_BYTES = 64 };
+
+void weft_verbs_retry_later(struct weft_verbs_adapter *adapter)
+{
+    if (!weft_timer_running(&adapter->retry)) {
+        uint64_t doubled_ns = WEFT_MAX(2 * adapter->retry_delay_ns, RETRY_FIRST_NS);
+        adapter->retry_delay_ns = WEFT_MIN(doubled_ns, RETRY_LONGEST_NS);
+        weft_timer_start(adapter->loop, &adapter->retry, adapter->retry_delay_ns);
+    }
+}
+
+struct ibv_qp *weft_verbs_create_qp(struct weft_verbs_adapter *adapter,
+                                    struct ibv_qp_init_attr *attributes)
+{
+    /* No query reports the inline limit: a device only refuses what is above it. */
+    for (;;) {
+        uint32_t asked = attributes->cap.max_inline_data;
+        struct ibv_qp *qp = ibv_create_qp(adapter->pd, attributes);
+        if (qp) {
+            attributes->cap.max_inline_data = asked;
+            return qp;
+        }
+        if (errno != EINVAL || asked == 0) {
+            return NULL;
+        }
+        attributes->cap.max_inline_data = asked > SMALLEST_INLINE_BYTES ? asked / 2 : 0;
+    }
+}
+
+struct weft_verbs_block *weft_verbs_block_add(struct weft_verbs_adapter *adapter,
+                                              struct weft_verbs_blocks *blocks, size_t header_bytes,
+                                              size_t bytes)
+{
+    struct weft_verbs_block *block = weft_alloc(adapter->system, header_bytes + bytes);
+    if (!block) {
+        return NULL;
+    }
+    block->memory = (uint8_t *)block + header_bytes;
+    block->mr = ibv_reg_mr(adapter->pd, block->memory, bytes, IBV_ACCESS_LOCAL_WRITE);
+    if (!block->mr) {
+        weft_free(adapter->system, block);
+        return NULL;
+    }
+    SLIST_INSERT_HEAD(blocks, block, link);
+    return block;
+}
+
+void weft_verbs_blocks_release(struct weft_verbs_adapter *adapter, struct weft_verbs_blocks *blocks)
+{
+    struct weft_verbs_block *block;
+    while ((block = SLIST_FIRST(blocks))) {
+        SLIST_REMOVE_HEAD(blocks, link);
+        ibv_dereg_mr(block->mr);
+        weft_free(adapter->system, block);
+    }
+}
