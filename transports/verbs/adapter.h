@@ -2,7 +2,7 @@
 #ifndef WEFT_VERBS_ADAPTER_H
 #define WEFT_VERBS_ADAPTER_H
 
-#include "transports/verbs/port.h"
+#include "transports/verbs/link.h"
 
 /* The most that is ever sent inline. */
 enum { WEFT_VERBS_INLINE_BYTES = 256 };
@@ -20,7 +20,7 @@ enum { WEFT_VERBS_WORK_MASK = 3 };
 struct weft_verbs_adapter {
     struct weft_loop *loop;
     struct weft_system *system;
-    struct weft_verbs_port port;
+    struct weft_verbs_link port;
     struct ibv_pd *pd;
     struct ibv_cq *cq;
     /* A quarter of the completion queue. Each kind of work keeps within one, so it never fills. */

@@ -146,7 +146,7 @@ static enum weft_status open_connection(struct weft_rdma *rdma, void *context,
         weft_free(system, connection);
         return WEFT_ERR_MEMORY;
     }
-    struct weft_address address = weft_verbs_port_address(&adapter->port, qp->qp_num);
+    struct weft_address address = weft_verbs_link_address(&adapter->port, qp->qp_num);
     *local = (struct weft_rdma_contact){.bytes[MTU_AT] = (uint8_t)adapter->port.mtu};
     memcpy(local->bytes, address.bytes, sizeof address.bytes);
     *opened = connection;
@@ -166,14 +166,14 @@ static enum weft_status connect_to(struct weft_rdma *rdma, struct weft_rdma_conn
         {IBV_QPS_RTS, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
                           IBV_QP_MAX_QP_RD_ATOMIC},
     };
-    const struct weft_verbs_port *port = &connections_of(rdma)->adapter->port;
+    const struct weft_verbs_link *port = &connections_of(rdma)->adapter->port;
     struct weft_address address;
     memcpy(address.bytes, remote->bytes, sizeof address.bytes);
     struct ibv_qp_attr attributes = {
         .path_mtu = WEFT_MIN(port->mtu, (enum ibv_mtu)remote->bytes[MTU_AT]),
         .dest_qp_num = weft_verbs_address_qp(&address),
         .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
-        .ah_attr = weft_verbs_port_path(port, &address, 0),
+        .ah_attr = weft_verbs_link_path(port, &address, 0),
         .min_rnr_timer = RNR_TIMER,
         .port_num = port->number,
         .timeout = ACK_TIMEOUT,

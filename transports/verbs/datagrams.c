@@ -37,7 +37,7 @@ static enum weft_status create_handle(struct weft_verbs_datagrams *datagrams,
 {
     struct weft_verbs_adapter *adapter = datagrams->adapter;
     struct ibv_ah_attr path =
-        weft_verbs_port_path(&adapter->port, &route->key.to, route->key.service_level);
+        weft_verbs_link_path(&adapter->port, &route->key.to, route->key.service_level);
     route->handle = ibv_create_ah(adapter->pd, &path);
     if (!route->handle && errno == ENOMEM && datagrams->routes) {
         WEFT_PROBE("verbs.address_handles_exhausted");
@@ -159,7 +159,7 @@ static int bring_up(struct weft_verbs_datagrams *datagrams)
 enum weft_status weft_verbs_datagrams_open(struct weft_verbs_datagrams *datagrams,
                                            struct weft_verbs_adapter *adapter, uint32_t buffers)
 {
-    const struct weft_verbs_port *port = &adapter->port;
+    const struct weft_verbs_link *port = &adapter->port;
     uint32_t receives = WEFT_MIN(adapter->cq_share, port->max_qp_wr);
     uint32_t sends = WEFT_MIN(receives, SEND_DEPTH);
     struct ibv_qp_init_attr attributes = {
@@ -180,7 +180,7 @@ enum weft_status weft_verbs_datagrams_open(struct weft_verbs_datagrams *datagram
     datagrams->inline_bytes = attributes.cap.max_inline_data;
     datagrams->port = (struct weft_datagram_port){
         .send = send_datagram,
-        .address = weft_verbs_port_address(port, datagrams->qp->qp_num),
+        .address = weft_verbs_link_address(port, datagrams->qp->qp_num),
         .mtu = (size_t)MTU_UNIT_BYTES << port->mtu,
     };
     datagrams->inbox = (struct weft_verbs_inbox){
@@ -219,7 +219,7 @@ void weft_verbs_datagrams_received(struct weft_verbs_datagrams *datagrams,
     if (user && message.length >= WEFT_VERBS_GRH_BYTES) {
         const uint8_t *grh = message.data;
         struct weft_address from =
-            weft_verbs_port_sender(&datagrams->adapter->port, completion, grh);
+            weft_verbs_link_sender(&datagrams->adapter->port, completion, grh);
         user->receive(
             user, &from,
             (struct weft_span){grh + WEFT_VERBS_GRH_BYTES, message.length - WEFT_VERBS_GRH_BYTES});

@@ -192,7 +192,7 @@ enum weft_status weft_verbs_open(struct weft_loop *loop, const struct weft_verbs
     verbs->adapter.loop = loop;
     verbs->adapter.system = loop->system;
     verbs->adapter.retry.fire = retry;
-    enum weft_status status = weft_verbs_port_open(&verbs->adapter.port, options, why);
+    enum weft_status status = weft_verbs_link_open(&verbs->adapter.port, options, why);
     if (status == WEFT_OK) {
         status = equip(verbs, options, why);
     }

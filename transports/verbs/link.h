@@ -1,6 +1,6 @@
 /* Chooses a device, port and GID, and translates between addresses and verbs' ways to name them. */
-#ifndef WEFT_VERBS_PORT_H
-#define WEFT_VERBS_PORT_H
+#ifndef WEFT_VERBS_LINK_H
+#define WEFT_VERBS_LINK_H
 
 #include <infiniband/verbs.h>
 
@@ -9,7 +9,7 @@
 /* Every datagram is received behind room for a global routing header. */
 enum { WEFT_VERBS_GRH_BYTES = 40 };
 
-struct weft_verbs_port {
+struct weft_verbs_link {
     struct ibv_context *context;
     uint8_t number;
     bool ethernet;
@@ -28,18 +28,18 @@ struct weft_verbs_port {
 };
 
 /* The errors are weft_verbs_open's. The caller closes `port->context`. */
-WEFT_MUST_CHECK enum weft_status weft_verbs_port_open(struct weft_verbs_port *port,
+WEFT_MUST_CHECK enum weft_status weft_verbs_link_open(struct weft_verbs_link *port,
                                                       const struct weft_verbs_options *options,
                                                       struct weft_text *why);
 
 /* The address of one of this port's queue pairs. */
-struct weft_address weft_verbs_port_address(const struct weft_verbs_port *port, uint32_t qp_number);
+struct weft_address weft_verbs_link_address(const struct weft_verbs_link *port, uint32_t qp_number);
 
 /* The address that the sender of a received datagram knows itself by. */
-struct weft_address weft_verbs_port_sender(const struct weft_verbs_port *port,
+struct weft_address weft_verbs_link_sender(const struct weft_verbs_link *port,
                                            const struct ibv_wc *completion, const uint8_t *grh);
 
-struct ibv_ah_attr weft_verbs_port_path(const struct weft_verbs_port *port,
+struct ibv_ah_attr weft_verbs_link_path(const struct weft_verbs_link *port,
                                         const struct weft_address *to, uint8_t service_level);
 
 uint32_t weft_verbs_address_qp(const struct weft_address *address);

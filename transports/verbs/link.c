@@ -1,4 +1,4 @@
-#include "transports/verbs/port.h"
+#include "transports/verbs/link.h"
 
 #include <errno.h>
 #include <string.h>
@@ -18,7 +18,7 @@ enum shortfall { NO_DEVICE, NOT_OPENED, NO_PORT, NO_GID };
 
 struct search {
     const struct weft_verbs_options *options;
-    struct weft_verbs_port best; /* Its context is NULL until a port fits. */
+    struct weft_verbs_link best; /* Its context is NULL until a port fits. */
     enum shortfall shortfall;
     int open_error;
 };
@@ -29,7 +29,7 @@ enum weft_status weft_verbs_status(int error)
 }
 
 /* 0 if the entry is unusable. RoCEv2 is routable, and a link-local address is seldom meant. */
-static int adopt_roce_gid(struct weft_verbs_port *port, uint32_t index)
+static int adopt_roce_gid(struct weft_verbs_link *port, uint32_t index)
 {
     struct ibv_gid_entry entry;
     if (ibv_query_gid_ex(port->context, port->number, index, &entry, 0) != 0) {
@@ -45,9 +45,9 @@ static int adopt_roce_gid(struct weft_verbs_port *port, uint32_t index)
     return 1 + !link_local + 2 * version_2 + 4 * port->ipv4;
 }
 
-static bool choose_roce_gid(struct weft_verbs_port *port, uint32_t table_length)
+static bool choose_roce_gid(struct weft_verbs_link *port, uint32_t table_length)
 {
-    struct weft_verbs_port candidate = *port;
+    struct weft_verbs_link candidate = *port;
     int best_merit = 0;
     for (uint32_t index = 0; index < table_length; index++) {
         int merit = adopt_roce_gid(&candidate, index);
@@ -59,7 +59,7 @@ static bool choose_roce_gid(struct weft_verbs_port *port, uint32_t table_length)
     return best_merit > 0;
 }
 
-static bool choose_gid(struct weft_verbs_port *port, const struct ibv_port_attr *attributes,
+static bool choose_gid(struct weft_verbs_link *port, const struct ibv_port_attr *attributes,
                        const struct weft_verbs_options *options)
 {
     uint32_t table_length = WEFT_MIN((uint32_t)attributes->gid_tbl_len, GID_INDEXES);
@@ -81,7 +81,7 @@ static bool choose_gid(struct weft_verbs_port *port, const struct ibv_port_attr 
            port->gid.global.interface_id != 0;
 }
 
-static bool port_fits(struct search *search, struct weft_verbs_port *port)
+static bool port_fits(struct search *search, struct weft_verbs_link *port)
 {
     struct ibv_port_attr attributes;
     if (ibv_query_port(port->context, port->number, &attributes) != 0 ||
@@ -97,14 +97,14 @@ static bool port_fits(struct search *search, struct weft_verbs_port *port)
 }
 
 static bool find_port(struct search *search, struct ibv_context *context,
-                      struct weft_verbs_port *port)
+                      struct weft_verbs_link *port)
 {
     struct ibv_device_attr device;
     if (ibv_query_device(context, &device) != 0) {
         return false;
     }
     for (uint32_t number = 1; number <= device.phys_port_cnt; number++) {
-        *port = (struct weft_verbs_port){
+        *port = (struct weft_verbs_link){
             .context = context,
             .number = (uint8_t)number,
             .max_qp_wr = (uint32_t)device.max_qp_wr,
@@ -136,7 +136,7 @@ static void consider_device(struct search *search, struct ibv_device *device)
         return;
     }
     search->shortfall = WEFT_MAX(search->shortfall, NO_PORT);
-    struct weft_verbs_port port;
+    struct weft_verbs_link port;
     struct ibv_context *spare = context;
     if (find_port(search, context, &port) && (!search->best.context || !port.ethernet)) {
         spare = search->best.context;
@@ -183,7 +183,7 @@ static void explain(const struct search *search, struct ibv_device **devices, in
     }
 }
 
-enum weft_status weft_verbs_port_open(struct weft_verbs_port *port,
+enum weft_status weft_verbs_link_open(struct weft_verbs_link *port,
                                       const struct weft_verbs_options *options,
                                       struct weft_text *why)
 {
@@ -214,14 +214,14 @@ static struct weft_address address_of(uint16_t lid, uint32_t qp_number)
     return address;
 }
 
-struct weft_address weft_verbs_port_address(const struct weft_verbs_port *port, uint32_t qp_number)
+struct weft_address weft_verbs_link_address(const struct weft_verbs_link *port, uint32_t qp_number)
 {
     struct weft_address address = address_of(port->lid, qp_number);
     memcpy(address.bytes, port->gid.raw, GID_BYTES);
     return address;
 }
 
-struct weft_address weft_verbs_port_sender(const struct weft_verbs_port *port,
+struct weft_address weft_verbs_link_sender(const struct weft_verbs_link *port,
                                            const struct ibv_wc *completion, const uint8_t *grh)
 {
     struct weft_address address =
@@ -241,7 +241,7 @@ static uint32_t address_field(const struct weft_address *address, size_t at, uns
     return (uint32_t)weft_get(&reader, width);
 }
 
-struct ibv_ah_attr weft_verbs_port_path(const struct weft_verbs_port *port,
+struct ibv_ah_attr weft_verbs_link_path(const struct weft_verbs_link *port,
                                         const struct weft_address *to, uint8_t service_level)
 {
     struct ibv_ah_attr path = {
