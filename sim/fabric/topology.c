@@ -61,13 +61,13 @@ static uint32_t write_dragonfly(uint32_t nodes, FILE *out)
 
 void weft_topology_write(const struct weft_platform_config *config, FILE *out)
 {
-    fprintf(
-        out,
-        "<?xml version=\"1.0\"?>\n"
-        "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
-        "<platform version=\"4.1\"><cluster id=\"fabric\" prefix=\"n\" suffix=\"\" speed=\"1Gf\" "
-        "sharing_policy=\"SPLITDUPLEX\" bw=\"%" PRIu64 "bps\" lat=\"%" PRIu64 "ns\" ",
-        config->bandwidth_bits_per_s, config->latency_ns);
+    fprintf(out,
+            "<?xml version=\"1.0\"?>\n"
+            "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+            "<platform version=\"4.1\"><zone id=\"world\" routing=\"Full\">"
+            "<cluster id=\"fabric\" prefix=\"n\" suffix=\"\" speed=\"1Gf\" "
+            "sharing_policy=\"SPLITDUPLEX\" bw=\"%" PRIu64 "bps\" lat=\"%" PRIu64 "ns\" ",
+            config->bandwidth_bits_per_s, config->latency_ns);
     uint32_t hosts = WEFT_MAX(config->nodes, 2);
     switch (config->topology) {
     case WEFT_TOPOLOGY_STAR:
@@ -82,5 +82,5 @@ void weft_topology_write(const struct weft_platform_config *config, FILE *out)
         hosts = write_dragonfly(hosts, out);
         break;
     }
-    fprintf(out, " radical=\"0-%u\"/></platform>\n", hosts - 1);
+    fprintf(out, " radical=\"0-%u\"/></zone></platform>\n", hosts - 1);
 }
