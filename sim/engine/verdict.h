@@ -22,6 +22,8 @@ struct weft_verdict {
     enum weft_failure_kind failure_kind;
     char *refusal; /* Why weft could not do the run at all, or NULL. */
     char *inexact; /* The first thing that left the simulator's control, or NULL. */
+    /* Hosts set this if the run leaves state behind, so that the next needs a fresh process. */
+    bool spoils_process;
     struct weft_note *notes;
     size_t note_count;
     uint64_t notes_dropped;

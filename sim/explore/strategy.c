@@ -137,11 +137,16 @@ static uint32_t decide_option(const struct seeded *seeded, const struct weft_cho
     return weft_unit_interval(random) < rate ? 1 + (uint32_t)random % choice->max : 0;
 }
 
+uint64_t weft_choice_key(uint64_t actor_key, enum weft_choice_kind kind, uint32_t index)
+{
+    return weft_mix(actor_key, (uint64_t)kind << 32 | index);
+}
+
 static uint32_t decide(struct weft_strategy *strategy, const struct weft_choice *choice)
 {
     struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
-    uint64_t random = weft_mix(draw(seeded, FOR_CHOICE, choice->actor->key),
-                               (uint64_t)choice->kind << 32 | choice->index);
+    uint64_t random =
+        draw(seeded, FOR_CHOICE, weft_choice_key(choice->actor->key, choice->kind, choice->index));
     if (choice->kind == WEFT_CHOICE_FAULT) {
         bool happens = choice->max > 0 && weft_unit_interval(random) < choice->probability;
         return happens ? 1 + (uint32_t)random % choice->max : 0;

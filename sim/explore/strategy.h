@@ -17,6 +17,16 @@ static inline bool weft_strategy_perturbs(const struct weft_strategy *strategy)
     return strategy->kinds >> WEFT_CHOICE_STALL & 1;
 }
 
+/* For a strategy that wraps another, which may be NULL: that one's answer. */
+static inline uint32_t weft_strategy_ask(struct weft_strategy *strategy,
+                                         const struct weft_choice *choice)
+{
+    return strategy && strategy->kinds >> choice->kind & 1 ? strategy->decide(strategy, choice) : 0;
+}
+
+/* One number for a choice's whole key. */
+uint64_t weft_choice_key(uint64_t actor_key, enum weft_choice_kind kind, uint32_t index);
+
 /* The name of the way in which a seed mainly perturbs. */
 const char *weft_strategy_tactic(uint64_t seed);
 

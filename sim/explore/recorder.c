@@ -1,0 +1,86 @@
+#include "sim/explore/recorder.h"
+
+#include "sim/engine/hash.h"
+#include "sim/explore/strategy.h"
+
+struct tally {
+    uint64_t key;
+    uint32_t count;
+    UT_hash_handle hh;
+};
+
+struct recorder {
+    struct weft_strategy strategy;
+    struct weft_strategy *recorded;
+    enum weft_recording recording;
+    struct weft_schedule *schedule;
+    struct weft_gazetteer *gazetteer;
+    struct tally *tallies;
+};
+
+static uint64_t mix_text(uint64_t key, const char *text)
+{
+    return weft_mix(key, text ? weft_hash_bytes(text, strlen(text)) : 0);
+}
+
+/* Counts by names rather than addresses, as a scenario that aims at this decision will. */
+static uint32_t count_occurrence(struct recorder *recorder, const struct weft_decision *decision)
+{
+    uint64_t key = mix_text(decision->kind, decision->actor);
+    key = mix_text(mix_text(key, decision->before.call), decision->before.function);
+    key = mix_text(key, decision->after.call);
+    struct tally *tally;
+    HASH_FIND(hh, recorder->tallies, &key, sizeof key, tally);
+    if (!tally) {
+        tally = WEFT_NEW(struct tally);
+        tally->key = key;
+        HASH_ADD(hh, recorder->tallies, key, sizeof key, tally);
+    }
+    return ++tally->count;
+}
+
+static uint32_t record(struct weft_strategy *strategy, const struct weft_choice *choice)
+{
+    struct recorder *recorder = WEFT_CONTAINER_OF(strategy, struct recorder, strategy);
+    const struct weft_actor *actor = choice->actor;
+    uint32_t answer = weft_strategy_ask(recorder->recorded, choice);
+    struct weft_decision decision = {.actor = (char *)actor->name,
+                                     .kind = choice->kind,
+                                     .index = choice->index,
+                                     .answer = answer,
+                                     .max = choice->max,
+                                     .at_ns = actor->engine->now_ns};
+    if (recorder->recording != WEFT_RECORD_ANSWERS) {
+        decision.before = *weft_gazetteer_find(&recorder->gazetteer, actor->site);
+        decision.after = *weft_gazetteer_find(&recorder->gazetteer, actor->previous_site);
+        decision.occurrence = count_occurrence(recorder, &decision);
+    }
+    if (recorder->recording == WEFT_RECORD_FALLIBLE_CALLS) {
+        decision.answer = choice->kind == WEFT_CHOICE_FAIL_CALL &&
+                          (!actor->site || decision.occurrence <= WEFT_FAILURES_PER_PLACE);
+    }
+    if (decision.answer != 0) {
+        weft_schedule_add(recorder->schedule, &decision);
+    }
+    return answer;
+}
+
+struct weft_strategy *weft_recorder_create(struct weft_strategy *strategy,
+                                           enum weft_recording recording,
+                                           struct weft_schedule *schedule)
+{
+    struct recorder *recorder = WEFT_NEW(struct recorder);
+    *recorder = (struct recorder){.strategy = {strategy->kinds, record},
+                                  .recorded = strategy,
+                                  .recording = recording,
+                                  .schedule = schedule};
+    return &recorder->strategy;
+}
+
+void weft_recorder_destroy(struct weft_strategy *strategy)
+{
+    struct recorder *recorder = WEFT_CONTAINER_OF(strategy, struct recorder, strategy);
+    weft_gazetteer_destroy(recorder->gazetteer);
+    WEFT_HASH_DRAIN(recorder->tallies, free);
+    free(recorder);
+}

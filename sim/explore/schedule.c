@@ -1,0 +1,87 @@
+#include "sim/explore/schedule.h"
+
+#include "sim/engine/hash.h"
+#include "sim/explore/strategy.h"
+
+static char *copy_text(const char *text)
+{
+    return text ? weft_sim_need(strdup(text)) : NULL;
+}
+
+static struct weft_whereabouts copy_whereabouts(struct weft_whereabouts from)
+{
+    return (struct weft_whereabouts){copy_text(from.call), copy_text(from.function),
+                                     copy_text(from.text)};
+}
+
+struct weft_decision *weft_schedule_add(struct weft_schedule *schedule,
+                                        const struct weft_decision *decision)
+{
+    WEFT_RESERVE(schedule->decisions, schedule->capacity, schedule->count + 1);
+    struct weft_decision *copy = &schedule->decisions[schedule->count++];
+    *copy = *decision;
+    copy->actor = copy_text(decision->actor);
+    copy->before = copy_whereabouts(decision->before);
+    copy->after = copy_whereabouts(decision->after);
+    return copy;
+}
+
+void weft_schedule_release(struct weft_schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->count; i++) {
+        free(schedule->decisions[i].actor);
+        weft_whereabouts_release(&schedule->decisions[i].before);
+        weft_whereabouts_release(&schedule->decisions[i].after);
+    }
+    free(schedule->decisions);
+    *schedule = (struct weft_schedule){0};
+}
+
+struct answer {
+    uint64_t key;
+    uint32_t value;
+    UT_hash_handle hh;
+};
+
+struct playback {
+    struct weft_strategy strategy;
+    struct weft_strategy *fallback;
+    struct answer *table;
+    struct answer answers[];
+};
+
+static uint32_t play(struct weft_strategy *strategy, const struct weft_choice *choice)
+{
+    struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
+    uint64_t key = weft_choice_key(choice->actor->key, choice->kind, choice->index);
+    struct answer *answer;
+    HASH_FIND(hh, playback->table, &key, sizeof key, answer);
+    return answer ? WEFT_MIN(answer->value, choice->max)
+                  : weft_strategy_ask(playback->fallback, choice);
+}
+
+struct weft_strategy *weft_playback_create(const struct weft_schedule *schedule,
+                                           struct weft_strategy *fallback, uint32_t kinds)
+{
+    struct playback *playback =
+        weft_sim_calloc(1, sizeof *playback + schedule->count * sizeof(struct answer));
+    playback->strategy = (struct weft_strategy){kinds | (fallback ? fallback->kinds : 0), play};
+    playback->fallback = fallback;
+    for (size_t i = 0; i < schedule->count; i++) {
+        const struct weft_decision *decision = &schedule->decisions[i];
+        struct answer *answer = &playback->answers[i];
+        answer->key = weft_choice_key(weft_hash_bytes(decision->actor, strlen(decision->actor)),
+                                      decision->kind, decision->index);
+        answer->value = decision->answer;
+        HASH_ADD(hh, playback->table, key, sizeof answer->key, answer);
+        playback->strategy.kinds |= 1U << decision->kind;
+    }
+    return &playback->strategy;
+}
+
+void weft_playback_destroy(struct weft_strategy *strategy)
+{
+    struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
+    HASH_CLEAR(hh, playback->table);
+    free(playback);
+}
