@@ -10,12 +10,12 @@
 
 struct weft_launcher;
 
-enum { WEFT_JOB_MAX_RANKS = 1 << 20, WEFT_JOB_MESSAGE_BYTES = 1024 };
+enum { WEFT_JOB_MESSAGE_BYTES = 1024 };
 
 struct weft_job_result {
     bool failed;
     enum weft_failure_kind kind;
-    /* What mpirun would exit with: 0, the culprit's status, 128 + its signal, or 1. */
+    /* What mpirun would exit with: 0, a rank's status, 128 + its signal, or 1. */
     int status;
     char message[WEFT_JOB_MESSAGE_BYTES]; /* "rank 3 on n1 was killed by signal 11" */
 };
@@ -39,9 +39,12 @@ struct weft_job_description {
      * WEFT_ERR_PEER_DIED once every survivor has arrived. Any other abnormal end still fails it.
      */
     bool outlive_kills;
-    int expected_status; /* A rank may exit with this, or with 0. */
+    /* A rank that is not part-way through the job may exit with this, as well as with 0. */
+    int expected_status;
     /* Whether descriptor 0 goes to rank 0. Other ranks read end-of-file. */
     bool forward_input;
+    /* Publishes every rank's standard input as a sink, before the start-up gate opens. */
+    bool publish_inputs;
     /* Whether every rank's standard output and error go to descriptors 1 and 2. */
     bool forward_output;
 };
@@ -55,7 +58,7 @@ WEFT_MUST_CHECK enum weft_status weft_launcher_create(const struct weft_member_o
                                                       struct weft_launcher_user *user,
                                                       struct weft_launcher **launcher);
 
-/* Before `finished`, this abandons the proxies. `launcher` may be NULL. */
+/* Kills any proxies that are left. `launcher` may be NULL. */
 void weft_launcher_destroy(struct weft_launcher *launcher);
 
 struct weft_member *weft_launcher_member(struct weft_launcher *launcher);

@@ -6,10 +6,10 @@
 #include "core/base/datagram.h"
 #include "core/job/settings.h"
 
-struct weft_iof;
+struct weft_iof_proxy;
 struct weft_qos;
 struct weft_rdma;
-struct weft_registry_client;
+struct weft_registry;
 
 /* What a process lends to its part of the job. The loop and the transport must outlive that part.
  */
@@ -20,6 +20,8 @@ struct weft_member_options {
     const struct weft_settings *settings; /* Copied; NULL means the defaults. */
 };
 
+enum { WEFT_JOB_MAX_RANKS = 1 << 20 };
+
 /* Rank r runs on node r / ranks_per_node. */
 struct weft_job_shape {
     uint32_t ranks;
@@ -29,6 +31,11 @@ struct weft_job_shape {
 static inline uint32_t weft_job_nodes(struct weft_job_shape shape)
 {
     return (shape.ranks - 1) / shape.ranks_per_node + 1;
+}
+
+static inline uint32_t weft_job_ranks_on(struct weft_job_shape shape, uint32_t node)
+{
+    return WEFT_MIN(shape.ranks_per_node, shape.ranks - node * shape.ranks_per_node);
 }
 
 /* A process's services. Read the fields; the launcher, proxy or runtime owns them. */
@@ -42,13 +49,15 @@ struct weft_member {
 };
 
 /* These two are made on first use, and are NULL if memory ran out. */
-struct weft_registry_client *weft_member_registry(struct weft_member *member);
-struct weft_iof *weft_member_iof(struct weft_member *member);
+struct weft_registry *weft_member_registry(struct weft_member *member);
+struct weft_iof_proxy *weft_member_iof(struct weft_member *member);
 
 /* Set `done`. `address` is NULL unless `status` is WEFT_OK; the error is WEFT_ERR_PEER_DIED. */
 struct weft_lookup {
     void (*done)(struct weft_lookup *lookup, enum weft_status status,
                  const struct weft_address *address);
+    /* Private. */
+    struct weft_router_peer *peer;
     TAILQ_ENTRY(weft_lookup) link;
 };
 

@@ -13,7 +13,7 @@ struct weft_p2p;
 struct weft_runtime;
 
 /* The runtime may be destroyed from within it. */
-typedef void weft_gate_done(void *context, enum weft_status status);
+typedef void weft_runtime_done(void *context, enum weft_status status);
 
 /*
  * `ticket` is the text that the proxy gave to spawn, or NULL for a job of this rank alone, which
@@ -40,10 +40,11 @@ struct weft_p2p *weft_runtime_p2p(struct weft_runtime *runtime);
  * WEFT_ERR_UNREACHABLE  this rank has lost its proxy; or
  * WEFT_ERR_MEMORY.
  *
- * Each is called once, and leave only after join's `done`.
+ * Each is called once, and leave only after join's `done`. Control messages sent before leaving
+ * are delivered before the shutdown gate opens.
  */
-void weft_runtime_join_async(struct weft_runtime *runtime, weft_gate_done *done, void *context);
-void weft_runtime_leave_async(struct weft_runtime *runtime, weft_gate_done *done, void *context);
+void weft_runtime_join_async(struct weft_runtime *runtime, weft_runtime_done *done, void *context);
+void weft_runtime_leave_async(struct weft_runtime *runtime, weft_runtime_done *done, void *context);
 
 /* The same, blocking. */
 WEFT_MUST_CHECK enum weft_status weft_runtime_join(struct weft_runtime *runtime);
