@@ -123,6 +123,8 @@ DEFINE(uint8, UINT8, uint8_t, weft_unsigned_ops);
 DEFINE(uint16, UINT16, uint16_t, weft_unsigned_ops);
 DEFINE(uint32, UINT32, uint32_t, weft_unsigned_ops);
 DEFINE(uint64, UINT64, uint64_t, weft_unsigned_ops);
-DEFINE(size, SIZE, size_t, weft_unsigned_ops);
-DEFINE(count, COUNT, int32_t, weft_signed_ops);
 DEFINE(code, CODE, uint8_t, weft_unsigned_ops);
+const struct weft_type weft_type_wire_size =
+    WEFT_INTEGER_TYPE("size", WEFT_CODE_SIZE, size_t, weft_unsigned_ops);
+const struct weft_type weft_type_wire_count =
+    WEFT_INTEGER_TYPE("count", WEFT_CODE_COUNT, int32_t, weft_signed_ops);

@@ -5,14 +5,14 @@
 #include "core/wire/codes.h"
 
 static const struct weft_type *const built_in[WEFT_TYPE_FIRST_REGISTRY] = {
-    [WEFT_CODE_BYTE] = &weft_type_byte,     [WEFT_CODE_BOOLEAN] = &weft_type_boolean,
-    [WEFT_CODE_INT8] = &weft_type_int8,     [WEFT_CODE_INT16] = &weft_type_int16,
-    [WEFT_CODE_INT32] = &weft_type_int32,   [WEFT_CODE_INT64] = &weft_type_int64,
-    [WEFT_CODE_UINT8] = &weft_type_uint8,   [WEFT_CODE_UINT16] = &weft_type_uint16,
-    [WEFT_CODE_UINT32] = &weft_type_uint32, [WEFT_CODE_UINT64] = &weft_type_uint64,
-    [WEFT_CODE_SIZE] = &weft_type_size,     [WEFT_CODE_COUNT] = &weft_type_count,
-    [WEFT_CODE_STRING] = &weft_type_string, [WEFT_CODE_BLOB] = &weft_type_blob,
-    [WEFT_CODE_NAME] = &weft_type_name,     [WEFT_CODE_CODE] = &weft_type_code,
+    [WEFT_CODE_BYTE] = &weft_type_byte,      [WEFT_CODE_BOOLEAN] = &weft_type_boolean,
+    [WEFT_CODE_INT8] = &weft_type_int8,      [WEFT_CODE_INT16] = &weft_type_int16,
+    [WEFT_CODE_INT32] = &weft_type_int32,    [WEFT_CODE_INT64] = &weft_type_int64,
+    [WEFT_CODE_UINT8] = &weft_type_uint8,    [WEFT_CODE_UINT16] = &weft_type_uint16,
+    [WEFT_CODE_UINT32] = &weft_type_uint32,  [WEFT_CODE_UINT64] = &weft_type_uint64,
+    [WEFT_CODE_SIZE] = &weft_type_wire_size, [WEFT_CODE_COUNT] = &weft_type_wire_count,
+    [WEFT_CODE_STRING] = &weft_type_string,  [WEFT_CODE_BLOB] = &weft_type_blob,
+    [WEFT_CODE_NAME] = &weft_type_name,      [WEFT_CODE_CODE] = &weft_type_code,
     [WEFT_CODE_VALUE] = &weft_type_value,
 };
 

@@ -59,13 +59,13 @@ extern const struct weft_type weft_type_byte;    /* uint8_t */
 extern const struct weft_type weft_type_boolean; /* bool */
 extern const struct weft_type weft_type_int8, weft_type_int16, weft_type_int32, weft_type_int64;
 extern const struct weft_type weft_type_uint8, weft_type_uint16, weft_type_uint32, weft_type_uint64;
-extern const struct weft_type weft_type_size;   /* size_t */
-extern const struct weft_type weft_type_count;  /* int32_t */
-extern const struct weft_type weft_type_string; /* const char *, which may be NULL */
-extern const struct weft_type weft_type_blob;   /* struct weft_span */
-extern const struct weft_type weft_type_name;   /* struct weft_name */
-extern const struct weft_type weft_type_code;   /* uint8_t */
-extern const struct weft_type weft_type_value;  /* struct weft_value */
+extern const struct weft_type weft_type_wire_size;  /* size_t */
+extern const struct weft_type weft_type_wire_count; /* int32_t */
+extern const struct weft_type weft_type_string;     /* const char *, which may be NULL */
+extern const struct weft_type weft_type_blob;       /* struct weft_span */
+extern const struct weft_type weft_type_name;       /* struct weft_name */
+extern const struct weft_type weft_type_code;       /* uint8_t */
+extern const struct weft_type weft_type_value;      /* struct weft_value */
 
 /* The further types that a typed value may hold. Zero is an empty table. */
 struct weft_type_table {
