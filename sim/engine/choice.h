@@ -58,6 +58,8 @@ struct weft_actor {
     /* Optional: prints a whole line for each thing that it waits on, if the run cannot finish. */
     void (*describe)(const struct weft_actor *actor, FILE *out);
     void *owner;
+    /* Optional, for a thread or a queue pair: its process, in whose lane timelines show it. */
+    const struct weft_actor *process;
 };
 
 #define WEFT_NO_NODE UINT32_MAX
