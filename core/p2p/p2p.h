@@ -18,7 +18,7 @@ WEFT_MUST_CHECK enum weft_status weft_p2p_create(struct weft_matching_transport 
 
 /*
  * Finalizes the transport, so that pending requests complete with WEFT_ERR_CLOSED, runs their
- * callbacks, and frees every request, communicator and allocation. `p2p` may be NULL.
+ * callbacks, and frees every request and communicator. `p2p` may be NULL.
  */
 void weft_p2p_destroy(struct weft_p2p *p2p);
 
@@ -200,7 +200,10 @@ WEFT_MUST_CHECK enum weft_status weft_p2p_try_detach(struct weft_p2p *p2p, void 
 WEFT_MUST_CHECK enum weft_status weft_p2p_detach(struct weft_p2p *p2p, void **space,
                                                  size_t *length);
 
-/* Memory that stays registered between transfers, which makes long ones faster. NULL if none. */
+/*
+ * Memory that stays registered between transfers, which makes long ones faster; or NULL. What is
+ * not freed goes with the transport.
+ */
 WEFT_MUST_CHECK void *weft_p2p_allocate(struct weft_p2p *p2p, size_t bytes);
 
 /* WEFT_ERR_NOT_FOUND if it did not come from there; WEFT_ERR_BUSY during a transfer. */

@@ -51,7 +51,7 @@ struct weft_operation {
     size_t delivered;
 };
 
-/* Both may be called from within `ops`, and must not call back into them. */
+/* Both may be called from within `ops`, and may call none of them but `probe`. */
 struct weft_matching_user {
     /* Called once for each accepted operation, which is then the user's again. */
     void (*complete)(struct weft_matching_user *user, struct weft_operation *operation,
@@ -65,11 +65,12 @@ typedef void weft_envelope_visitor(const struct weft_envelope *envelope, void *c
 struct weft_matching_transport;
 
 struct weft_matching_ops {
-    /* Fills the slot of each process that it can reach. After an error it holds none. */
+    /* Fills the slot, NULL so far, of each process that it can reach. After an error it holds none.
+     */
     enum weft_status (*add_peers)(struct weft_matching_transport *transport,
                                   const uint32_t *processes, size_t count,
                                   struct weft_endpoint **endpoints);
-    /* Gives back, once each, endpoints that no operation uses. */
+    /* Gives back, once each, endpoints that no operation uses. NULL slots are skipped. */
     void (*remove_peers)(struct weft_matching_transport *transport,
                          struct weft_endpoint *const *endpoints, size_t count);
 
@@ -100,7 +101,8 @@ struct weft_matching_ops {
     /* Appends a few words on the state of the connection. */
     void (*describe_endpoint)(struct weft_matching_transport *transport,
                               const struct weft_endpoint *endpoint, struct weft_text *text);
-    /* Completes what is pending with WEFT_ERR_CLOSED. Only `remove_peers` may follow. */
+    /* Completes what is pending with WEFT_ERR_CLOSED. Only `remove_peers` and `release` may follow.
+     */
     void (*finalize)(struct weft_matching_transport *transport);
 };
 
