@@ -90,6 +90,7 @@ enum {
     WEFT_MAX_INLINE = 1024,
     WEFT_MAX_ADAPTERS = 8,
     WEFT_MAX_PORTS = 4,
+    WEFT_COMPLETION_VECTORS = 4,
 };
 
 /* Followed by its scatter list, or with IBV_SEND_INLINE its data, padded to 8 bytes. */
@@ -236,12 +237,14 @@ struct weft_call {
             uint32_t acknowledged;
             int32_t descriptor;
         } destroy;
-        char text[200]; /* REFUSE: what the library refused by itself, and why. */
+        char text[200]; /* REFUSE: why the library refused a call, with the errno in `count`. */
         struct weft_polled polled[WEFT_CALL_MAX_POLLED];
         uint8_t body[WEFT_CALL_BODY_BYTES];
     };
 };
 
 enum { WEFT_CALL_HEADER_BYTES = offsetof(struct weft_call, body) };
+
+#define WEFT_CALL_BYTES_OF(member) sizeof(((struct weft_call *)0)->member)
 
 #endif

@@ -27,6 +27,10 @@ struct weft_client_ops {
     void (*set_ready)(void *host, int descriptor, bool ready);
     /* Optional: something has changed that the process may be polling for. */
     void (*wake)(void *host, enum weft_wake why);
+
+    /* Its datagrams belong to a protocol that resends: no loss is noted, and no arrival is
+     * progress. */
+    bool expects_loss;
 };
 
 /* `actor` gives its name and node. It costs one small allocation until it opens a device. */

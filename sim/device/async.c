@@ -1,0 +1,129 @@
+#include "sim/device/async.h"
+
+#include "sim/device/retry.h"
+
+struct weft_notice {
+    TAILQ_ENTRY(weft_notice) link;
+    struct weft_object *object;
+    uint32_t type;
+    uint32_t port;
+};
+
+void weft_notices_init(struct weft_notices *notices, struct weft_client *client, int descriptor)
+{
+    TAILQ_INIT(&notices->queue);
+    notices->client = client;
+    notices->descriptor = descriptor;
+}
+
+static void set_ready(const struct weft_notices *notices, bool ready)
+{
+    struct weft_client *client = notices->client;
+    if (!client->ending) {
+        client->ops->set_ready(client->host, notices->descriptor, ready);
+    }
+}
+
+void weft_notices_add(struct weft_notices *notices, struct weft_object *object, uint32_t type,
+                      uint32_t port)
+{
+    struct weft_notice *notice = weft_arena_take(&notices->client->devices->arena, sizeof *notice);
+    *notice = (struct weft_notice){.object = object, .type = type, .port = port};
+    if (object) {
+        object->events_queued++;
+    }
+    bool first = TAILQ_EMPTY(&notices->queue);
+    TAILQ_INSERT_TAIL(&notices->queue, notice, link);
+    if (first) {
+        set_ready(notices, true);
+    }
+}
+
+static void discard(struct weft_notices *notices, struct weft_notice *notice)
+{
+    if (notice->object) {
+        notice->object->events_queued--;
+    }
+    TAILQ_REMOVE(&notices->queue, notice, link);
+    weft_arena_give(&notices->client->devices->arena, notice, sizeof *notice);
+    if (TAILQ_EMPTY(&notices->queue)) {
+        set_ready(notices, false);
+    }
+}
+
+int weft_notices_take(struct weft_notices *notices, struct weft_call *call)
+{
+    struct weft_notice *notice = TAILQ_FIRST(&notices->queue);
+    if (!notice) {
+        return EAGAIN;
+    }
+    call->event.cookie = 0;
+    call->event.type = notice->type;
+    call->event.port = notice->port;
+    if (notice->object) {
+        call->event.cookie = notice->object->cookie;
+        notice->object->events_taken++;
+    }
+    discard(notices, notice);
+    return 0;
+}
+
+void weft_notices_forget(struct weft_notices *notices, struct weft_object *object)
+{
+    struct weft_notice *notice = TAILQ_FIRST(&notices->queue);
+    while (notice && object->events_queued > 0) {
+        struct weft_notice *next = TAILQ_NEXT(notice, link);
+        if (notice->object == object) {
+            discard(notices, notice);
+        }
+        notice = next;
+    }
+}
+
+void weft_notices_clear(struct weft_notices *notices)
+{
+    struct weft_notice *notice, *next;
+    TAILQ_FOREACH_SAFE(notice, &notices->queue, link, next) {
+        discard(notices, notice);
+    }
+}
+
+static void raise_in(struct weft_context *context, struct weft_object *object,
+                     enum ibv_event_type type, uint32_t port)
+{
+    weft_notices_add(&context->events, object, type, port);
+    weft_record(context->object.client->actor, WEFT_EVENT(weft_event_async, type));
+}
+
+void weft_async_raise(struct weft_object *object, enum ibv_event_type type)
+{
+    raise_in(object->context, object, type, 0);
+}
+
+uint32_t weft_async_broadcast(struct weft_adapter *adapter, enum ibv_event_type type, uint32_t port)
+{
+    uint32_t raised = 0;
+    struct weft_context *context;
+    TAILQ_FOREACH(context, &adapter->contexts, link) {
+        raise_in(context, NULL, type, port);
+        raised++;
+    }
+    return raised;
+}
+
+uint32_t weft_async_set_ports(struct weft_adapter *adapter, uint8_t ports_down, bool link_down)
+{
+    const struct weft_adapter before = *adapter;
+    adapter->ports_down = ports_down;
+    adapter->link_down = link_down;
+    uint32_t raised = 0;
+    for (uint32_t port = 1; port <= adapter->devices->config.ports; port++) {
+        bool active = weft_port_active(adapter, port);
+        if (active != weft_port_active(&before, port)) {
+            raised += weft_async_broadcast(
+                adapter, active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR, port);
+        }
+    }
+    weft_retry_hasten(adapter);
+    return raised;
+}

@@ -1,0 +1,40 @@
+#include "sim/device/numbers.h"
+
+#include <stdlib.h>
+
+#include "sim/engine/memory.h"
+
+/* So many freed numbers stay unused, which lets a stale one be recognised as such. */
+enum { QUARANTINE = 256 };
+
+uint32_t weft_numbers_add(struct weft_numbers *numbers, void *object)
+{
+    uint32_t index;
+    if (numbers->freed > QUARANTINE) {
+        index = numbers->oldest_freed;
+        numbers->oldest_freed = numbers->slots[index].next_freed;
+        numbers->freed--;
+    } else {
+        index = numbers->issued++;
+        WEFT_RESERVE(numbers->slots, numbers->capacity, numbers->issued);
+    }
+    numbers->slots[index].object = object;
+    return numbers->first + index;
+}
+
+void weft_numbers_remove(struct weft_numbers *numbers, uint32_t number)
+{
+    uint32_t index = number - numbers->first;
+    numbers->slots[index].object = NULL;
+    if (numbers->freed++ == 0) {
+        numbers->oldest_freed = index;
+    } else {
+        numbers->slots[numbers->newest_freed].next_freed = index;
+    }
+    numbers->newest_freed = index;
+}
+
+void weft_numbers_release(struct weft_numbers *numbers)
+{
+    free(numbers->slots);
+}

@@ -1,0 +1,348 @@
+#include "sim/device/wire.h"
+
+#include <stdlib.h>
+
+#include "sim/device/address.h"
+#include "sim/device/async.h"
+#include "sim/device/datagram.h"
+#include "sim/device/qp.h"
+#include "sim/device/requester.h"
+#include "sim/device/responder.h"
+#include "sim/device/response.h"
+#include "sim/device/retry.h"
+#include "sim/device/work.h"
+
+enum {
+    /* LRH, BTH and both CRCs; or Ethernet with its preamble and gap, IPv4, UDP, BTH and ICRC. */
+    INFINIBAND_HEADER_BYTES = 8 + 12 + 6,
+    ROCE_HEADER_BYTES = 38 + 20 + 8 + 12 + 4,
+    DETH_BYTES = 8,
+};
+
+/* A datagram queue pair's stream to one node, at one service level. */
+struct weft_lane {
+    uint64_t key;
+    struct weft_stream *stream;
+    RB_ENTRY(weft_lane) node;
+};
+
+static int compare_lanes(const struct weft_lane *a, const struct weft_lane *b)
+{
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+WEFT_RB_GENERATE(weft_lanes, weft_lane, node, compare_lanes)
+
+static bool is_response(const struct weft_packet *packet)
+{
+    return packet->op >= WEFT_WIRE_ACK;
+}
+
+static const struct ibv_ah_attr *vector_of(const struct weft_qp *qp, struct weft_work *work)
+{
+    return qp->type == IBV_QPT_UD ? &weft_work_route(work)->attr : &qp->attr.ah_attr;
+}
+
+/* Responses have their own, so that they neither wait behind requests nor are aborted with them. */
+static struct weft_stream *stream_for(struct weft_qp *qp, const struct weft_packet *packet)
+{
+    struct weft_stream **stream = is_response(packet) ? &qp->responses : &qp->requests;
+    uint8_t level = vector_of(qp, packet->work)->sl;
+    if (qp->type == IBV_QPT_UD) {
+        struct weft_lane wanted = {.key = (uint64_t)packet->to.node << 8 | level};
+        struct weft_lane *lane = RB_FIND(weft_lanes, &qp->lanes, &wanted);
+        if (!lane) {
+            lane = weft_arena_take(&qp->devices->arena, sizeof *lane);
+            *lane = wanted;
+            RB_INSERT(weft_lanes, &qp->lanes, lane);
+        }
+        stream = &lane->stream;
+    }
+    if (!*stream) {
+        *stream = weft_stream_open(qp->devices->fabric, qp->actor, packet->from.node,
+                                   packet->to.node, level);
+    }
+    return *stream;
+}
+
+void weft_wire_abort(struct weft_qp *qp)
+{
+    if (qp->in_flight == 0) {
+        return;
+    }
+    if (qp->requests) {
+        weft_stream_abort(qp->requests);
+    }
+    struct weft_lane *lane;
+    RB_FOREACH(lane, weft_lanes, &qp->lanes) {
+        weft_stream_abort(lane->stream);
+    }
+}
+
+static void close_stream(struct weft_stream **stream)
+{
+    if (*stream) {
+        weft_stream_close(*stream);
+        *stream = NULL;
+    }
+}
+
+void weft_wire_close(struct weft_qp *qp)
+{
+    close_stream(&qp->requests);
+    close_stream(&qp->responses);
+    for (struct weft_lane *lane; (lane = RB_ROOT(&qp->lanes));) {
+        RB_REMOVE(weft_lanes, &qp->lanes, lane);
+        close_stream(&lane->stream);
+        weft_arena_give(&qp->devices->arena, lane, sizeof *lane);
+    }
+}
+
+void weft_wire_discard(const struct weft_packet *packet, const char *format, ...)
+{
+    struct weft_work *work = packet->work;
+    struct weft_qp *qp = work->qp;
+    if (qp->destroyed || (qp->type != IBV_QPT_RC && qp->object.client->ops->expects_loss)) {
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    free(qp->trouble);
+    qp->trouble = weft_sim_vformat(format, arguments);
+    va_end(arguments);
+    if (qp->type != IBV_QPT_RC) {
+        weft_explain(qp->object.client, "a message that %s put on queue pair %#x was dropped: %s",
+                     weft_explain_site(qp->devices, work->site), qp->number, qp->trouble);
+    }
+}
+
+static void record(const struct weft_qp *qp, const struct weft_packet *packet, bool sending,
+                   struct weft_piece piece)
+{
+    if (packet->ahead) {
+        return;
+    }
+    struct weft_work *work = packet->work;
+    const struct weft_send_request *request = &work->request;
+    bool datagram = packet->transfer.datagram;
+    struct weft_wire_detail detail = {
+        .id = packet->id,
+        .qp_type = work->qp->type,
+        .mtu = packet->transfer.mtu,
+        .message_length = work->length,
+        .offset = piece.offset,
+        .service_level = vector_of(work->qp, work)->sl,
+        .rnr_timer = packet->rnr_timer,
+        .solicited = request->flags & IBV_SEND_SOLICITED,
+        .resent = packet->repeated,
+        .qkey = datagram ? request->ud.qkey : 0,
+        .immediate = request->immediate,
+        .rkey = request->rkey,
+        .remote_address = request->remote_address,
+        .compare_add = request->atomic.compare_add,
+        .swap = request->atomic.swap,
+    };
+    weft_record(qp->actor, &(struct weft_event){sending ? &weft_event_send : &weft_event_deliver,
+                                                {packet->op, qp->number,
+                                                 sending ? packet->to.node : packet->from.node,
+                                                 sending ? packet->to_qp : packet->from_qp,
+                                                 piece.psn & WEFT_PSN_MASK, piece.length},
+                                                &detail});
+}
+
+static struct weft_packet *packet_of(struct weft_transfer *transfer)
+{
+    return WEFT_CONTAINER_OF(transfer, struct weft_packet, transfer);
+}
+
+static struct weft_qp *find_qp(const struct weft_devices *devices, struct weft_endpoint at,
+                               uint32_t number)
+{
+    const struct weft_adapter *adapter = weft_adapter_find(devices, at);
+    return adapter ? weft_numbers_find(&adapter->qps, number) : NULL;
+}
+
+static void depart(struct weft_packet *packet)
+{
+    packet->leaving = false;
+    if (!is_response(packet)) {
+        packet->work->undeparted--;
+        return;
+    }
+    struct weft_qp *responder = find_qp(packet->work->qp->devices, packet->from, packet->from_qp);
+    if (responder && responder->responder.reads > 0) {
+        responder->responder.reads--;
+    }
+}
+
+static void departed(struct weft_transfer *transfer)
+{
+    struct weft_packet *packet = packet_of(transfer);
+    if (packet->leaving) {
+        depart(packet);
+        if (!is_response(packet) && !packet->work->retired) {
+            weft_requester_run(packet->work->qp);
+        }
+    }
+}
+
+/* The queue pair that takes it, or NULL. */
+static struct weft_qp *addressee(const struct weft_packet *packet)
+{
+    const struct weft_qp *origin = packet->work->qp;
+    struct weft_qp *qp = find_qp(origin->devices, packet->to, packet->to_qp);
+    if (WEFT_UNLIKELY(!qp)) {
+        const struct weft_adapter *adapter = weft_adapter_find(origin->devices, packet->to);
+        weft_wire_discard(packet, "queue pair %#x on n%u %s", packet->to_qp, packet->to.node,
+                          adapter && weft_numbers_issued(&adapter->qps, packet->to_qp)
+                              ? "has been destroyed"
+                              : "does not exist");
+    } else if (WEFT_UNLIKELY(is_response(packet) && qp != origin)) {
+        weft_wire_discard(packet, "its peer answers to %s", weft_label_qp(qp).text);
+    } else if (WEFT_UNLIKELY(qp->attr.qp_state < IBV_QPS_RTR || qp->attr.qp_state == IBV_QPS_ERR)) {
+        weft_wire_discard(packet, "%s was in %s", weft_label_qp(qp).text,
+                          weft_qp_state_names[qp->attr.qp_state]);
+    } else if (WEFT_UNLIKELY(qp->type != origin->type)) {
+        weft_wire_discard(packet, "it went to %s, which is of another type",
+                          weft_label_qp(qp).text);
+    } else if (WEFT_UNLIKELY(qp->attr.port_num != packet->to.port)) {
+        weft_wire_discard(packet, "it went to port %u, but %s is on port %u", packet->to.port,
+                          weft_label_qp(qp).text, qp->attr.port_num);
+    } else if (WEFT_UNLIKELY(qp->adapter->ports_down >> packet->to.port & 1)) {
+        weft_wire_discard(packet, "port %u of n%u was down", packet->to.port, packet->to.node);
+    } else if (WEFT_UNLIKELY(qp->type != IBV_QPT_UD &&
+                             !weft_endpoint_equal(qp->peer, packet->from))) {
+        weft_wire_discard(packet, "the address vector of %s does not lead back to this port",
+                          weft_label_qp(qp).text);
+    } else {
+        return qp;
+    }
+    return NULL;
+}
+
+static struct weft_piece piece_of(const struct weft_packet *packet, uint32_t first, uint32_t count)
+{
+    uint32_t mtu = packet->transfer.mtu;
+    uint32_t bytes = (uint32_t)packet->transfer.bytes;
+    if (packet->op == WEFT_WIRE_READ) {
+        /* One packet, which stands for all the sequence numbers of its response. */
+        const struct weft_work *work = packet->work;
+        return (struct weft_piece){packet->psn, work->packets - (packet->psn - work->psn),
+                                   packet->offset, work->length - packet->offset};
+    }
+    return (struct weft_piece){packet->psn + first, count, packet->offset + first * mtu,
+                               WEFT_MIN(count * mtu, bytes - first * mtu)};
+}
+
+static void arrived(struct weft_transfer *transfer, uint32_t first, uint32_t count)
+{
+    struct weft_packet *packet = packet_of(transfer);
+    if (is_response(packet)) {
+        departed(transfer);
+        if (packet->work->retired) {
+            return;
+        }
+    }
+    struct weft_qp *qp = addressee(packet);
+    if (!qp) {
+        return;
+    }
+    struct weft_piece piece = piece_of(packet, first, count);
+    if (packet->op != WEFT_WIRE_ACK) {
+        record(qp, packet, false, piece);
+    }
+    if (is_response(packet)) {
+        weft_response_arrive(qp, packet, piece);
+    } else if (qp->type == IBV_QPT_UD) {
+        weft_datagram_arrive(qp, packet);
+    } else {
+        weft_responder_arrive(qp, packet, piece);
+    }
+}
+
+static void released(struct weft_transfer *transfer)
+{
+    struct weft_packet *packet = packet_of(transfer);
+    struct weft_work *work = packet->work;
+    struct weft_qp *origin = work->qp;
+    struct weft_arena *arena = &origin->devices->arena;
+    if (WEFT_UNLIKELY(packet->leaving)) {
+        depart(packet);
+        if (!work->retired) {
+            weft_requester_run_soon(origin);
+        }
+    }
+    if (packet->data) {
+        weft_arena_give(arena, packet->data, packet->transfer.bytes);
+    }
+    weft_arena_give(arena, packet, sizeof *packet);
+    weft_work_release(work);
+    if (--origin->in_flight > 0) {
+        return;
+    }
+    if (origin->destroyed) {
+        free(origin);
+    } else if (origin->sq.acked_psn != origin->sq.next_psn) {
+        weft_retry_watch(origin);
+    }
+}
+
+struct weft_packet *weft_packet_new(struct weft_qp *qp, struct weft_work *work, uint32_t op,
+                                    uint32_t psn)
+{
+    const struct weft_device_config *config = &qp->devices->config;
+    struct weft_packet *packet = weft_arena_take(&qp->devices->arena, sizeof *packet);
+    bool datagram = qp->type == IBV_QPT_UD;
+    packet->transfer = (struct weft_transfer){
+        .mtu = datagram ? config->mtu : weft_mtu_bytes(qp->attr.path_mtu),
+        .header_bytes =
+            (config->link_layer == WEFT_LINK_ROCE ? ROCE_HEADER_BYTES : INFINIBAND_HEADER_BYTES) +
+            (datagram ? DETH_BYTES : 0),
+        .max_delay_ns = weft_retry_slack_ns(work->qp),
+        .datagram = datagram,
+        .arrived = arrived,
+        .released = released,
+    };
+    packet->work = work;
+    packet->data = NULL;
+    packet->id = ++qp->devices->packets_sent;
+    packet->psn = psn;
+    packet->offset = 0;
+    packet->epoch = qp->sq.epoch;
+    packet->from_qp = qp->number;
+    packet->to_qp = qp->attr.dest_qp_num;
+    packet->from = weft_endpoint_of(qp->adapter, qp->attr.port_num);
+    packet->to = qp->peer;
+    packet->op = (uint8_t)op;
+    packet->rnr_timer = qp->attr.min_rnr_timer;
+    packet->repeated = packet->ahead = packet->leaving = false;
+    work->references++;
+    work->qp->in_flight++;
+    return packet;
+}
+
+static void lose(const struct weft_qp *qp, struct weft_packet *packet)
+{
+    struct weft_reason reason;
+    if (packet->to.node == WEFT_NO_NODE) {
+        weft_route_explain(qp->devices, vector_of(qp, packet->work), &reason);
+    } else {
+        weft_because(&reason, "port %u of n%u was down", packet->from.port, packet->from.node);
+    }
+    weft_wire_discard(packet, "%s", reason.text);
+    released(&packet->transfer);
+}
+
+void weft_wire_send(struct weft_qp *qp, struct weft_packet *packet)
+{
+    if (WEFT_UNLIKELY(packet->to.node == WEFT_NO_NODE ||
+                      qp->adapter->ports_down >> packet->from.port & 1)) {
+        lose(qp, packet);
+        return;
+    }
+    if (packet->leaving) {
+        packet->transfer.departed = departed;
+    }
+    record(qp, packet, true, piece_of(packet, 0, weft_transfer_packets(&packet->transfer)));
+    weft_stream_send(stream_for(qp, packet), &packet->transfer);
+}

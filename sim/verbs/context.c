@@ -1,0 +1,182 @@
+/* The device list, contexts and asynchronous events. */
+
+#include "sim/verbs/library.h"
+
+static bool make_devices(struct weft_verbs_port *port, const struct weft_call *reply)
+{
+    port->devices = weft_block_create(port, reply->count * sizeof *port->devices);
+    for (uint32_t i = 0; port->devices && i < reply->count; i++) {
+        struct weft_verbs_device *own = &port->devices[i];
+        struct ibv_device *device = &own->device;
+        own->guid = reply->list.guids[i];
+        own->index = i;
+        own->port = port;
+        device->node_type = IBV_NODE_CA;
+        device->transport_type = IBV_TRANSPORT_IB;
+        char digit = (char)('0' + i);
+        *stpcpy(device->name, "weft") = digit;
+        *stpcpy(device->dev_name, "uverbs") = digit;
+        *stpcpy(device->dev_path, "/sys/class/infiniband_verbs/uverbs") = digit;
+        *stpcpy(device->ibdev_path, "/sys/class/infiniband/weft") = digit;
+    }
+    return port->devices != NULL;
+}
+
+struct ibv_device **ibv_get_device_list(int *num_devices)
+{
+    struct weft_verbs_port *port = weft_verbs_current_port();
+    if (num_devices) {
+        *num_devices = 0;
+    }
+    if (!port) {
+        errno = ENOSYS;
+        return NULL;
+    }
+    struct weft_call call;
+    weft_call_begin(&call, WEFT_CALL_GET_DEVICE_LIST, 0, sizeof call.list);
+    if (weft_call_make(port, &call, WEFT_CALLER) ||
+        (!port->devices && !make_devices(port, &call))) {
+        return NULL;
+    }
+    struct ibv_device **list = weft_block_create(port, (call.count + 1) * sizeof *list);
+    for (uint32_t i = 0; list && i < call.count; i++) {
+        list[i] = &port->devices[i].device;
+    }
+    if (list && num_devices) {
+        *num_devices = (int)call.count;
+    }
+    return list;
+}
+
+void ibv_free_device_list(struct ibv_device **list)
+{
+    weft_block_free(list);
+}
+
+const char *ibv_get_device_name(struct ibv_device *device)
+{
+    return device->name;
+}
+
+int ibv_get_device_index(struct ibv_device *device)
+{
+    return (int)((struct weft_verbs_device *)device)->index;
+}
+
+__be64 ibv_get_device_guid(struct ibv_device *device)
+{
+    return ((struct weft_verbs_device *)device)->guid;
+}
+
+static void init_context(struct verbs_context *extended, struct ibv_device *device, int descriptor)
+{
+    extended->sz = sizeof *extended;
+    extended->context.device = device;
+    extended->context.cmd_fd = -1;
+    extended->context.async_fd = descriptor;
+    extended->context.num_comp_vectors = WEFT_COMPLETION_VECTORS;
+    extended->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
+    weft_library_set_query_ops(extended);
+    weft_library_set_memory_ops(extended);
+    weft_library_set_cq_ops(extended);
+    weft_library_set_qp_ops(extended);
+    weft_library_set_post_ops(extended);
+    weft_library_set_unsupported_ops(extended);
+}
+
+/* Creates an object that has a descriptor, which is left in `call->open.descriptor`. */
+static void *open_with_descriptor(struct weft_verbs_port *port, size_t bytes,
+                                  struct weft_call *call, struct weft_caller caller)
+{
+    int descriptor = port->ops->open_descriptor(port);
+    if (descriptor < 0) {
+        errno = -descriptor;
+        return NULL;
+    }
+    call->open.descriptor = descriptor;
+    void *object = weft_block_create(port, bytes);
+    if (!weft_block_open(object, call, caller)) {
+        int error = errno;
+        port->ops->close_descriptor(port, descriptor);
+        errno = error;
+        return NULL;
+    }
+    return object;
+}
+
+static int close_with_descriptor(void *object, enum weft_call_op op, int descriptor,
+                                 struct weft_caller caller)
+{
+    struct weft_verbs_port *port = weft_block_of(object)->port;
+    int error = weft_block_close(object, op, caller);
+    if (!error) {
+        port->ops->close_descriptor(port, descriptor);
+    }
+    return error;
+}
+
+struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+    const struct weft_verbs_device *own = (struct weft_verbs_device *)device;
+    struct weft_call call;
+    weft_call_begin(&call, WEFT_CALL_OPEN_DEVICE, 0, sizeof call.open);
+    call.open.adapter = own->index;
+    struct verbs_context *extended =
+        open_with_descriptor(own->port, sizeof *extended, &call, WEFT_CALLER);
+    if (!extended) {
+        return NULL;
+    }
+    init_context(extended, device, call.open.descriptor);
+    return &extended->context;
+}
+
+int ibv_close_device(struct ibv_context *context)
+{
+    return close_with_descriptor(weft_context_of(context), WEFT_CALL_CLOSE_DEVICE,
+                                 context->async_fd, WEFT_CALLER)
+               ? -1
+               : 0;
+}
+
+struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+{
+    const struct weft_verbs_block *block = weft_context_block(context);
+    struct weft_call call;
+    WEFT_CALL_BEGIN(&call, CREATE_CHANNEL, block, open);
+    struct ibv_comp_channel *channel =
+        open_with_descriptor(block->port, sizeof *channel, &call, WEFT_CALLER);
+    if (channel) {
+        channel->context = context;
+        channel->fd = call.open.descriptor;
+    }
+    return channel;
+}
+
+int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+{
+    return close_with_descriptor(channel, WEFT_CALL_DESTROY_CHANNEL, channel->fd, WEFT_CALLER);
+}
+
+int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+    struct weft_call call;
+    if (weft_call_await_event(weft_context_block(context), WEFT_CALL_GET_ASYNC_EVENT,
+                              context->async_fd, &call, WEFT_CALLER)) {
+        return -1;
+    }
+    event->event_type = (enum ibv_event_type)call.event.type;
+    event->element.qp = (struct ibv_qp *)(uintptr_t)call.event.cookie;
+    if (!call.event.cookie) {
+        event->element.port_num = (int)call.event.port;
+    }
+    return 0;
+}
+
+void ibv_ack_async_event(struct ibv_async_event *event)
+{
+    enum ibv_event_type type = event->event_type;
+    if (type <= IBV_EVENT_PATH_MIG_ERR ||
+        (type >= IBV_EVENT_SRQ_ERR && type <= IBV_EVENT_QP_LAST_WQE_REACHED)) {
+        weft_block_acknowledge(event->element.qp, 1, WEFT_CALLER);
+    }
+}

@@ -1,0 +1,138 @@
+#include "sim/verbs/library.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void *weft_block_create(struct weft_verbs_port *port, size_t bytes)
+{
+    struct weft_verbs_block *block = calloc(1, sizeof *block + bytes);
+    if (!block) {
+        return NULL;
+    }
+    block->port = port;
+    LIST_INSERT_HEAD(&port->blocks, block, link);
+    return block + 1;
+}
+
+void weft_block_free(void *object)
+{
+    struct weft_verbs_block *block = weft_block_of(object);
+    LIST_REMOVE(block, link);
+    free(block->extra);
+    free(block);
+}
+
+void weft_verbs_port_release(struct weft_verbs_port *port)
+{
+    while (!LIST_EMPTY(&port->blocks)) {
+        weft_block_free(LIST_FIRST(&port->blocks) + 1);
+    }
+    port->devices = NULL;
+}
+
+bool weft_block_open(void *object, struct weft_call *call, struct weft_caller caller)
+{
+    if (!object) {
+        return false;
+    }
+    struct weft_verbs_block *block = weft_block_of(object);
+    if (weft_call_make(block->port, call, caller)) {
+        weft_block_free(object);
+        errno = call->error;
+        return false;
+    }
+    block->handle = call->handle;
+    return true;
+}
+
+static int try_destroy(const struct weft_verbs_block *block, enum weft_call_op op, int descriptor,
+                       struct weft_caller caller)
+{
+    struct weft_call call;
+    weft_call_begin(&call, op, block->handle, sizeof call.destroy);
+    call.continued = block->awaited;
+    call.destroy.acknowledged = block->acknowledged;
+    call.destroy.descriptor = descriptor;
+    return weft_call_make(block->port, &call, caller);
+}
+
+static int destroy_when_acknowledged(struct weft_verbs_block *block, enum weft_call_op op,
+                                     struct weft_caller caller)
+{
+    struct weft_verbs_port *port = block->port;
+    int descriptor = port->ops->open_descriptor(port);
+    if (descriptor < 0) {
+        return -descriptor;
+    }
+    block->awaited = true;
+    int error = try_destroy(block, op, descriptor, caller);
+    if (error == EINPROGRESS) {
+        while (port->ops->await_descriptor(port, descriptor, op) == EINTR) {
+        }
+        error = try_destroy(block, op, -1, caller);
+    }
+    block->awaited = false;
+    port->ops->close_descriptor(port, descriptor);
+    return error != EINPROGRESS
+               ? error
+               : weft_library_refuse(port, EBUSY, "events on it have not been acknowledged",
+                                     caller);
+}
+
+int weft_block_close(void *object, enum weft_call_op op, struct weft_caller caller)
+{
+    struct weft_verbs_block *block = weft_block_of(object);
+    int error = try_destroy(block, op, -1, caller);
+    if (error == EINPROGRESS) {
+        error = destroy_when_acknowledged(block, op, caller);
+    }
+    if (!error) {
+        weft_block_free(object);
+    }
+    return error;
+}
+
+void weft_block_acknowledge(void *object, unsigned events, struct weft_caller caller)
+{
+    struct weft_verbs_block *block = weft_block_of(object);
+    block->acknowledged += events;
+    if (block->awaited) {
+        struct weft_call call;
+        WEFT_CALL_BEGIN(&call, ACK_EVENTS, block, destroy);
+        call.destroy.acknowledged = block->acknowledged;
+        weft_call_make(block->port, &call, caller);
+    }
+}
+
+int weft_call_await_event(const struct weft_verbs_block *block, enum weft_call_op op,
+                          int descriptor, struct weft_call *call, struct weft_caller caller)
+{
+    /* Another thread may destroy the object during the wait. */
+    struct weft_verbs_port *port = block->port;
+    uint32_t handle = block->handle;
+    for (bool again = false;; again = true) {
+        weft_call_begin(call, op, handle, sizeof call->event);
+        call->continued = again;
+        port->ops->call(port, call, caller);
+        if (call->error == 0) {
+            return 0;
+        }
+        int error =
+            call->error == EAGAIN ? port->ops->await_descriptor(port, descriptor, op) : call->error;
+        if (error) {
+            errno = error;
+            return -1;
+        }
+    }
+}
+
+int weft_library_refuse(struct weft_verbs_port *port, int error, const char *why,
+                        struct weft_caller caller)
+{
+    struct weft_call call;
+    weft_call_begin(&call, WEFT_CALL_REFUSE, 0, sizeof call.text);
+    call.count = (uint32_t)error;
+    snprintf(call.text, sizeof call.text, "%s", why);
+    weft_call_make(port, &call, caller);
+    return errno = error;
+}
