@@ -11,6 +11,18 @@ struct weft_qos;
 struct weft_rdma;
 struct weft_registry;
 
+typedef enum weft_status weft_control_send(struct weft_control *control, struct weft_name to,
+                                           enum weft_control_tag tag, const struct weft_span *parts,
+                                           size_t part_count);
+
+/* Stands in front of every control message that a process sends. `next` sends one for real. */
+struct weft_control_filter {
+    enum weft_status (*send)(struct weft_control_filter *filter, weft_control_send *next,
+                             struct weft_control *control, struct weft_name to,
+                             enum weft_control_tag tag, const struct weft_span *parts,
+                             size_t part_count);
+};
+
 /* What a process lends to its part of the job. The loop and the transport must outlive that part.
  */
 struct weft_member_options {
@@ -18,6 +30,7 @@ struct weft_member_options {
     struct weft_datagram_port *port;
     struct weft_rdma *rdma;               /* Ranks only. */
     const struct weft_settings *settings; /* Copied; NULL means the defaults. */
+    struct weft_control_filter *filter;   /* Optional. */
 };
 
 enum { WEFT_JOB_MAX_RANKS = 1 << 20 };

@@ -232,7 +232,7 @@ enum weft_status weft_role_init(struct weft_role *role, const struct weft_member
     if (status != WEFT_OK) {
         return status;
     }
-    weft_router_init(&role->router, member, &options->port->address, &router_user);
+    weft_router_init(&role->router, member, options, &router_user);
     role->listener = (struct weft_control_listener){receive, peer_died};
     member->control->listeners[WEFT_CONTROL_JOB] = &role->listener;
     role->ops = ops;

@@ -294,6 +294,15 @@ static enum weft_status send_message(struct weft_control *control, struct weft_n
     return status;
 }
 
+static enum weft_status send_filtered(struct weft_control *control, struct weft_name to,
+                                      enum weft_control_tag tag, const struct weft_span *parts,
+                                      size_t part_count)
+{
+    struct weft_control_filter *filter =
+        WEFT_CONTAINER_OF(control, struct weft_router, control)->filter;
+    return filter->send(filter, send_message, control, to, tag, parts, part_count);
+}
+
 static void probe_peer(struct weft_control *control, struct weft_name name)
 {
     struct weft_router *router = WEFT_CONTAINER_OF(control, struct weft_router, control);
@@ -375,17 +384,19 @@ static void run_deferred(struct weft_deferred *deferred)
 }
 
 void weft_router_init(struct weft_router *router, struct weft_member *member,
-                      const struct weft_address *address, const struct weft_router_user *user)
+                      const struct weft_member_options *options,
+                      const struct weft_router_user *user)
 {
     *router = (struct weft_router){
-        .control = {.send = send_message,
+        .control = {.send = options->filter ? send_filtered : send_message,
                     .probe = probe_peer,
                     .loop = member->loop,
                     .self = member->name},
         .member = member,
         .user = user,
         .listener.receive = receive,
-        .address = *address,
+        .filter = options->filter,
+        .address = options->port->address,
         .patience.probe = probe_silent_ranks,
         .deferred.run = run_deferred,
     };

@@ -31,6 +31,7 @@ struct weft_router {
     struct weft_control control;
     struct weft_member *member;
     const struct weft_router_user *user;
+    struct weft_control_filter *filter;
     struct weft_qos_listener listener;
     struct weft_directory directory;
     RB_HEAD(weft_router_peers, weft_router_peer) peers;
@@ -48,7 +49,8 @@ struct weft_router {
 
 /* Listens to label 0 of the member's channels, and becomes its control. */
 void weft_router_init(struct weft_router *router, struct weft_member *member,
-                      const struct weft_address *address, const struct weft_router_user *user);
+                      const struct weft_member_options *options,
+                      const struct weft_router_user *user);
 
 /* Destroys the member's channels too. Calls nobody. */
 void weft_router_release(struct weft_router *router);
