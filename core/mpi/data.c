@@ -1,0 +1,154 @@
+#include "core/mpi/data.h"
+
+#include <string.h>
+
+#include "core/base/random.h"
+
+/* No object of a program lies in the first page of memory. */
+enum { LOWEST_ADDRESS = 4096 };
+
+struct weft_mpi_data weft_mpi_data(struct weft_mpi_call *call, const void *buffer, int count,
+                                   MPI_Datatype datatype)
+{
+    (void)WEFT_MPI_NATURAL(call, MPI_ERR_COUNT, count);
+    const struct weft_mpi_type *type = weft_mpi_type(call, datatype);
+    WEFT_MPI_REQUIRE(call, type->committed, MPI_ERR_TYPE,
+                     "the datatype is not committed: call MPI_Type_commit first");
+    MPI_Aint bytes;
+    WEFT_MPI_REQUIRE(call, !__builtin_mul_overflow(count, type->size, &bytes), MPI_ERR_COUNT,
+                     "%d elements of %zu bytes are more than memory can hold", count, type->size);
+    if (WEFT_UNLIKELY((uintptr_t)buffer <= (uintptr_t)MPI_IN_PLACE) && bytes > 0) {
+        WEFT_MPI_REQUIRE(call, buffer != MPI_IN_PLACE, MPI_ERR_BUFFER,
+                         "MPI_IN_PLACE is not allowed for this buffer");
+        WEFT_MPI_REQUIRE(call, type->true_lb >= LOWEST_ADDRESS, MPI_ERR_BUFFER,
+                         "the buffer is NULL, but the count is %d", count);
+    }
+    return (struct weft_mpi_data){(uintptr_t)buffer, call->error ? 0 : (size_t)count, type};
+}
+
+static bool is_one_piece(const struct weft_mpi_walk *walk, const struct weft_mpi_data *data)
+{
+    return (walk->pieces == WEFT_MPI_BY_KIND || weft_mpi_contiguous(data->type, data->count)) &&
+           (walk->pieces == WEFT_MPI_BY_RANGE || data->type->basic);
+}
+
+static void walk_element(struct weft_mpi_walk *walk, const struct weft_mpi_type *type,
+                         uintptr_t address)
+{
+    for (size_t repeat = 0; repeat < type->repeats && walk->bytes_left > 0; repeat++) {
+        for (size_t i = 0; i < type->block_count && walk->bytes_left > 0; i++) {
+            const struct weft_mpi_block *block = &type->blocks[i];
+            weft_mpi_walk(walk, &(struct weft_mpi_data){address + (uintptr_t)block->displacement,
+                                                        block->length, block->type});
+        }
+        address += (uintptr_t)type->stride;
+    }
+}
+
+void weft_mpi_walk(struct weft_mpi_walk *walk, const struct weft_mpi_data *data)
+{
+    size_t bytes = WEFT_MIN(weft_mpi_data_bytes(data), walk->bytes_left);
+    if (bytes == 0) {
+        return;
+    }
+    if (is_one_piece(walk, data)) {
+        walk->bytes_left -= bytes;
+        walk->visit(walk, weft_mpi_data_start(data), bytes, data->type->basic);
+        return;
+    }
+    uintptr_t address = data->address;
+    for (size_t i = 0; i < data->count && walk->bytes_left > 0; i++) {
+        walk_element(walk, data->type, address);
+        address += (uintptr_t)weft_mpi_extent(data->type);
+    }
+}
+
+struct copying {
+    struct weft_mpi_walk walk;
+    char *packed;
+};
+
+static void pack_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
+                       const struct weft_mpi_type *basic)
+{
+    (void)basic;
+    struct copying *copying = (struct copying *)walk;
+    memmove(copying->packed, piece, bytes);
+    copying->packed += bytes;
+}
+
+static void unpack_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
+                         const struct weft_mpi_type *basic)
+{
+    (void)basic;
+    struct copying *copying = (struct copying *)walk;
+    memmove(piece, copying->packed, bytes);
+    copying->packed += bytes;
+}
+
+void weft_mpi_pack(const struct weft_mpi_data *data, void *packed)
+{
+    struct copying copying = {{WEFT_MPI_BY_RANGE, SIZE_MAX, pack_piece}, packed};
+    weft_mpi_walk(&copying.walk, data);
+}
+
+void weft_mpi_unpack(const struct weft_mpi_data *data, const void *packed, size_t bytes)
+{
+    struct copying copying = {{WEFT_MPI_BY_RANGE, bytes, unpack_piece}, (char *)packed};
+    weft_mpi_walk(&copying.walk, data);
+}
+
+static uint32_t basic_signature(const struct weft_mpi_type *basic)
+{
+    bool untyped = basic->object.handle == MPI_BYTE || basic->object.handle == MPI_PACKED;
+    return untyped ? 0 : (uint32_t)(basic - weft_mpi_predefined_types);
+}
+
+/* Hashes runs of one basic type, so that it does not matter how they are split into pieces. */
+struct signing {
+    struct weft_mpi_walk walk;
+    uint32_t current;
+    size_t run_bytes;
+    size_t runs;
+    uint64_t hash;
+    bool untyped;
+};
+
+static void sign_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
+                       const struct weft_mpi_type *basic)
+{
+    (void)piece;
+    struct signing *signing = (struct signing *)walk;
+    uint32_t kind = basic_signature(basic);
+    signing->untyped |= kind == 0;
+    if (kind != signing->current) {
+        signing->hash = weft_mix(signing->hash, signing->run_bytes << 8 | kind);
+        signing->current = kind;
+        signing->run_bytes = 0;
+        signing->runs++;
+    }
+    signing->run_bytes += bytes;
+}
+
+uint32_t weft_mpi_signature(const struct weft_mpi_type *type, size_t bytes)
+{
+    if (bytes == 0 || type->size == 0) {
+        return 0;
+    }
+    if (type->basic) {
+        return basic_signature(type->basic);
+    }
+    struct signing signing = {.walk = {WEFT_MPI_BY_KIND, bytes, sign_piece}};
+    weft_mpi_walk(&signing.walk, &(struct weft_mpi_data){0, bytes / type->size + 1, type});
+    if (signing.untyped || signing.runs == 1) {
+        return signing.untyped ? 0 : signing.current;
+    }
+    uint32_t mixed = 1U << (WEFT_MPI_SIGNATURE_BITS - 1);
+    return mixed | (uint32_t)(signing.hash % mixed);
+}
+
+const char *weft_mpi_signature_name(uint32_t signature)
+{
+    return signature < WEFT_MPI_PREDEFINED_TYPES ? weft_mpi_predefined_types[signature].name
+                                                 : "a mixture of types";
+}

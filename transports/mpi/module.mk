@@ -1,0 +1,10 @@
+# MPI on real verbs. Programs for the simulator link it too, though they never load it there.
+PRODUCTS += $(BUILD)/lib/$(MPI_SONAME) $(BUILD)/lib/libweft-mpi.so
+
+$(BUILD)/lib/$(MPI_SONAME): $(CORE_OBJECTS) $(MPI_OBJECTS) \
+		$(call objects,$(addprefix transports/,verbs posix host mpi))
+	$(call step,LINK) $(LINK) -shared -Wl,-soname,$(MPI_SONAME) $^ -o $@ -libverbs
+
+# A linker script, so that linking the library by any means also marks the program.
+$(BUILD)/lib/libweft-mpi.so: $(FLAGS_FILE)
+	$(call step,GEN) echo 'INPUT(weft-start.o $(MPI_SONAME))' >$@
