@@ -1,0 +1,145 @@
+/* core/mpi/host.h and core/job/host.h, for a rank on a fiber. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "scenarios/mpi/job.h"
+#include "sim/hosts/fiber/sites.h"
+
+static struct weft_sim_rank *rank_of(struct weft_fiber *fiber)
+{
+    return WEFT_CONTAINER_OF(fiber, struct weft_sim_rank, fiber);
+}
+
+struct weft_mpi *weft_mpi_current(void)
+{
+    return &rank_of(weft_fiber_running)->mpi;
+}
+
+enum weft_status weft_host_open(struct weft_host **host)
+{
+    struct weft_sim_rank *rank = rank_of(weft_fiber_running);
+    enum weft_status status =
+        weft_sim_endpoint_open(&rank->endpoint, rank->job->launch->run, rank->fiber.resident);
+    if (status != WEFT_OK) {
+        weft_sim_endpoint_close(&rank->endpoint);
+        fprintf(stderr, "weft: error: cannot open the transport: %s\n", weft_status_text(status));
+        return status;
+    }
+    rank->host = (struct weft_host){rank->endpoint.options, rank->ticket};
+    rank->host_open = true;
+    *host = &rank->host;
+    return WEFT_OK;
+}
+
+void weft_host_close(struct weft_host *host)
+{
+    struct weft_sim_rank *rank = WEFT_CONTAINER_OF(host, struct weft_sim_rank, host);
+    weft_sim_endpoint_close(&rank->endpoint);
+    rank->host_open = false;
+}
+
+/* Takes over `message`. The job then fails once the ranks' output has been delivered. */
+static void record_failure(struct weft_sim_rank *rank, enum weft_failure_kind kind, char *message)
+{
+    struct weft_sim_mpi_job *job = rank->job;
+    const struct weft_fibers *fibers = &job->fibers;
+    if (!job->failure) {
+        bool spoke = kind != WEFT_FAILURE_MISUSE && fibers->last_speaker == &rank->fiber;
+        job->failure_kind = kind;
+        job->failure = weft_sim_format("rank %u %s%s%.*s", rank->fiber.index, message,
+                                       spoke ? "\n  its last line on standard error: " : "",
+                                       spoke ? (int)fibers->last_length : 0, fibers->last_words);
+    }
+    free(message);
+}
+
+bool weft_sim_rank_ending(struct weft_fiber *fiber, struct weft_exit exit, const char *crash)
+{
+    struct weft_sim_rank *rank = rank_of(fiber);
+    if (crash) {
+        record_failure(rank, WEFT_FAILURE_CRASH, weft_sim_format("%s", crash));
+    } else if (exit.signal == 0 && exit.code == 0 && rank->mpi.phase == WEFT_MPI_RUNNING) {
+        record_failure(rank, WEFT_FAILURE_MISUSE,
+                       weft_sim_format("exited without calling MPI_Finalize"));
+    } else if (exit.signal == 0 && exit.code != 0 && exit.code != rank->job->launch->spec->exit) {
+        record_failure(rank, WEFT_FAILURE_EXIT,
+                       weft_sim_format("exited with status %d", exit.code));
+    }
+    return rank->mpi.phase == WEFT_MPI_FINALIZED && !rank->host_open && !crash;
+}
+
+static void approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)
+{
+    (void)mpi;
+    weft_fiber_approach(place->function, place->address, polling);
+}
+
+static void idle(struct weft_mpi *mpi)
+{
+    weft_fiber_idle(mpi->loop);
+}
+
+static uint64_t read_clock_ns(struct weft_mpi *mpi)
+{
+    (void)mpi;
+    return weft_fiber_read_clock_ns();
+}
+
+static struct weft_mpi_place_text describe_place(struct weft_mpi *mpi, struct weft_mpi_place place)
+{
+    const struct weft_sim_rank *rank = WEFT_CONTAINER_OF(mpi, struct weft_sim_rank, mpi);
+    char *where = weft_fiber_describe_call(rank->job->fibers.engine, place.function, place.address);
+    struct weft_mpi_place_text text;
+    (void)snprintf(text.text, sizeof text.text, "%s", where);
+    free(where);
+    return text;
+}
+
+static void fail(struct weft_mpi *mpi, enum weft_failure_kind kind, int status, const char *message)
+{
+    record_failure(WEFT_CONTAINER_OF(mpi, struct weft_sim_rank, mpi), kind,
+                   weft_sim_format("in %s", message));
+    weft_fiber_quit(status % 256 != 0 ? status : 1);
+}
+
+static bool on_main_thread(void)
+{
+    return true;
+}
+
+static void name_node(struct weft_mpi *mpi, char *name, size_t capacity)
+{
+    (void)mpi;
+    (void)snprintf(name, capacity, "n%u", weft_fiber_running->actor->node);
+}
+
+static void describe(struct weft_program *program, struct weft_text *text)
+{
+    struct weft_sim_rank *rank = rank_of(WEFT_CONTAINER_OF(program, struct weft_fiber, program));
+    weft_mpi_describe(&rank->mpi, text);
+    if (rank->mpi.blocked) {
+        return;
+    }
+    weft_text_printf(text, "%s\n",
+                     rank->fiber.polls_in_vain > 0 ? "keeps polling or reading the clock"
+                                                   : "sleeps, or waits outside MPI");
+}
+
+struct weft_program *weft_sim_rank_create(struct weft_sim_job_user *user,
+                                          struct weft_resident *resident,
+                                          const struct weft_spawn *request)
+{
+    static const struct weft_mpi_host host = {
+        approach, idle, read_clock_ns, describe_place, fail, on_main_thread, name_node};
+    struct weft_sim_mpi_job *job = WEFT_CONTAINER_OF(user, struct weft_sim_mpi_job, user);
+    size_t ticket_bytes = strlen(request->ticket) + 1;
+    struct weft_sim_rank *rank = weft_sim_calloc(1, sizeof *rank + ticket_bytes);
+    memcpy(rank->ticket, request->ticket, ticket_bytes);
+    rank->job = job;
+    rank->mpi.host = &host;
+    rank->mpi.referee = &job->referee.base;
+    job->ranks[request->name.rank] = rank;
+    weft_fiber_init(&rank->fiber, &job->fibers, request->name.rank, resident);
+    rank->fiber.program.describe = describe;
+    return &rank->fiber.program;
+}

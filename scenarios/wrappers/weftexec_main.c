@@ -1,0 +1,122 @@
+/* Takes mpiexec's command line, and becomes `weft run`, or `weft explore` if seeds are asked for.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "scenarios/wrappers/words.h"
+
+static const char usage[] =
+    "Usage: weftexec [-n RANKS] [OPTION...] PROGRAM [ARGUMENT...]\n"
+    "Runs an MPI program as mpiexec does.\n"
+    "\n"
+    "  -n, -np RANKS           how many ranks (1)\n"
+    "  -wdir FOLDER            where they start\n"
+    "  -x NAME[=VALUE], -env NAME VALUE, -genv NAME VALUE\n"
+    "                          set a variable for them\n"
+    "\n"
+    "Other options, and those in WEFT_OPTIONS, go to `weft run`. With --seeds or --time they go "
+    "to\n"
+    "`weft explore`, which shows the output of one run: the one that failed, if any.\n";
+
+/* Other launchers' options about placing processes, which mean nothing here. */
+#define IGNORED_FLAGS "-oversubscribe -allow-run-as-root -use-hwthread-cpus"
+#define IGNORED_WITH_VALUE "-bind-to -map-by"
+/* The options of weft that take no value. */
+#define WEFT_FLAGS "-strict -verbose -keep-going -counters -show-output -no-shrink"
+
+struct parser {
+    char **next;
+    const char *ranks;
+    struct weft_words options;
+};
+
+static char *take_value(struct parser *parser, const char *option)
+{
+    if (!*parser->next) {
+        weft_wrapper_refuse("%s needs a value", option);
+    }
+    return *parser->next++;
+}
+
+static void take_option(struct parser *parser)
+{
+    const char *option = *parser->next++;
+    const char *name = option + (option[1] == '-');
+    if (weft_word_among(name, "-h -help -V -version")) {
+        fputs(name[1] == 'h' ? usage : "weftexec (weft) " WEFT_VERSION "\n", stdout);
+        _exit(fflush(stdout) != 0);
+    } else if (weft_word_among(name, "-n -np -c")) {
+        parser->ranks = take_value(parser, option);
+    } else if (weft_word_among(name, "-wdir -wd")) {
+        const char *folder = take_value(parser, option);
+        if (chdir(folder) != 0) {
+            weft_wrapper_refuse("cannot enter %s", folder);
+        }
+    } else if (weft_word_among(name, "-env -genv")) {
+        const char *variable = take_value(parser, option);
+        setenv(variable, take_value(parser, option), true);
+    } else if (strcmp(name, "-x") == 0) {
+        char *setting = take_value(parser, option);
+        if (strchr(setting, '=')) {
+            putenv(setting);
+        }
+    } else if (weft_word_among(name, IGNORED_WITH_VALUE)) {
+        take_value(parser, option);
+    } else if (!weft_word_among(name, IGNORED_FLAGS)) {
+        if (name == option) {
+            weft_wrapper_refuse("unknown option %s; see weftexec --help", option);
+        }
+        weft_words_add(&parser->options, "%s", option);
+        if (!strchr(option, '=') && !weft_word_among(name, WEFT_FLAGS)) {
+            weft_words_add(&parser->options, "%s", take_value(parser, option));
+        }
+    }
+}
+
+static bool asks_to_explore(const struct weft_words *options)
+{
+    for (size_t i = 0; i < options->count; i++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(options->words[i], "="),
+                       options->words[i]);
+        if (weft_word_among(name, "--seeds --time")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    struct parser parser = {.next = argv + 1, .ranks = "1"};
+    weft_words_add_variable(&parser.options, "WEFT_OPTIONS");
+    while (*parser.next && parser.next[0][0] == '-' && strcmp(*parser.next, "--") != 0) {
+        take_option(&parser);
+    }
+    parser.next += *parser.next && strcmp(*parser.next, "--") == 0;
+    if (!*parser.next) {
+        weft_wrapper_refuse("no program was given; see weftexec --help");
+    }
+
+    struct weft_words command = {0};
+    bool exploring = asks_to_explore(&parser.options);
+    weft_words_add(&command, "%s/bin/weft", weft_wrapper_prefix());
+    weft_words_add(&command, exploring ? "explore" : "run");
+    if (exploring) {
+        weft_words_add(&command, "--show-output");
+    }
+    weft_words_append(&command, parser.options.words, parser.options.count);
+    weft_words_add(&command, "-n");
+    weft_words_add(&command, "%s", parser.ranks);
+    weft_words_add(&command, "--");
+    for (; *parser.next; parser.next++) {
+        if (strcmp(*parser.next, ":") == 0) {
+            weft_wrapper_refuse("a job runs one program, so ':' is not supported");
+        }
+        weft_words_add(&command, "%s", *parser.next);
+    }
+    weft_words_execute(&command);
+}

@@ -1,0 +1,78 @@
+#include "sim/hosts/fiber/crash.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sim/engine/verdict.h"
+#include "sim/hosts/fiber/sites.h"
+
+/* The report reads debugging information from within the handler, which takes a deep stack. */
+enum { FRAMES_SHOWN = 6, HANDLER_STACK_BYTES = 1 << 20 };
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+static struct sigaction previous_actions[WEFT_COUNT_OF(fatal_signals)];
+static stack_t previous_stack;
+
+static void print_cause(FILE *out, const struct weft_fiber *fiber, const siginfo_t *info)
+{
+    size_t usable = (size_t)(fiber->stack_top - fiber->stack);
+    size_t below = (uintptr_t)fiber->stack - (uintptr_t)info->si_addr;
+    if (info->si_signo == SIGSEGV && below <= fiber->fibers->stack_bytes - usable) {
+        fprintf(out, "had a stack overflow: it needs more than the %zu KiB that `ulimit -s` allows",
+                (usable + 1023) >> 10);
+    } else {
+        fprintf(out, "was killed by SIG%s (%s)", sigabbrev_np(info->si_signo),
+                sigdescr_np(info->si_signo));
+    }
+}
+
+static void handle(int signal, siginfo_t *info, void *context)
+{
+    (void)context;
+    struct weft_fiber *fiber = weft_fiber_running;
+    static bool reporting;
+    if (!fiber || reporting) {
+        weft_crash_release();
+        /* A fault comes again by itself, and then shows its true place. */
+        if (info->si_code <= 0) {
+            (void)raise(signal);
+        }
+        return;
+    }
+    reporting = true;
+    fiber->fibers->engine->verdict->spoils_process = true;
+    static char why[2048];
+    FILE *out = weft_sim_need(fmemopen(why, sizeof why - 1, "w"));
+    print_cause(out, fiber, info);
+    struct weft_frame frames[FRAMES_SHOWN];
+    size_t count = weft_fiber_backtrace(frames, FRAMES_SHOWN);
+    for (size_t i = 0; i < count; i++) {
+        char *place = weft_frame_describe(frames[i]);
+        fprintf(out, "\n  %s %s", i == 0 ? "in" : "from", place);
+        free(place);
+    }
+    (void)fclose(out);
+    reporting = false;
+    weft_fiber_die(signal, why);
+}
+
+void weft_crash_catch(void)
+{
+    static char stack[HANDLER_STACK_BYTES];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, &previous_stack);
+    /* The handler never returns to a rank, so it must leave the signal unblocked. */
+    struct sigaction action = {.sa_sigaction = handle,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+    for (size_t i = 0; i < WEFT_COUNT_OF(fatal_signals); i++) {
+        sigaction(fatal_signals[i], &action, &previous_actions[i]);
+    }
+}
+
+void weft_crash_release(void)
+{
+    for (size_t i = 0; i < WEFT_COUNT_OF(fatal_signals); i++) {
+        sigaction(fatal_signals[i], &previous_actions[i], NULL);
+    }
+    sigaltstack(&previous_stack, NULL);
+}

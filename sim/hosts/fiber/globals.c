@@ -1,0 +1,111 @@
+#include "sim/hosts/fiber/globals.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "sim/engine/memory.h"
+
+static struct weft_globals *installed;
+
+static size_t total_bytes(const struct weft_image *image, bool paged)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < image->region_count; i++) {
+        bytes += image->regions[i].paged == paged ? image->regions[i].bytes : 0;
+    }
+    return bytes;
+}
+
+/* Goes through a rank's regions: `store` is where the latest is kept while it is not in place. */
+struct cursor {
+    const struct weft_region *region;
+    char *store;
+    size_t index;
+    char *next[2];
+};
+
+static struct cursor cursor_of(const struct weft_globals *globals)
+{
+    return (struct cursor){.next = {globals->copied, globals->paged}};
+}
+
+static bool advance(const struct weft_globals *globals, struct cursor *at)
+{
+    if (at->index == globals->image->region_count) {
+        return false;
+    }
+    at->region = &globals->image->regions[at->index++];
+    at->store = at->next[at->region->paged];
+    at->next[at->region->paged] += at->region->bytes;
+    return true;
+}
+
+static void *mapped(void *pages)
+{
+    return weft_sim_need(pages == MAP_FAILED ? NULL : pages);
+}
+
+void weft_globals_init(struct weft_globals *globals, const struct weft_image *image)
+{
+    size_t paged = total_bytes(image, true);
+    *globals =
+        (struct weft_globals){image, weft_sim_calloc(total_bytes(image, false) + 1, 1), NULL};
+    if (paged > 0) {
+        globals->paged = mapped(mmap(NULL, paged, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    }
+    for (struct cursor at = cursor_of(globals); advance(globals, &at);) {
+        memcpy(at.store, at.region->initial, at.region->initial_bytes);
+    }
+}
+
+void weft_globals_release(struct weft_globals *globals)
+{
+    if (installed == globals) {
+        installed = NULL;
+    }
+    if (globals->paged) {
+        munmap(globals->paged, total_bytes(globals->image, true));
+    }
+    free(globals->copied);
+    *globals = (struct weft_globals){0};
+}
+
+static void move(const struct weft_region *region, char *to, char *from)
+{
+    if (region->paged) {
+        /* The source stays mapped, though empty, so that nothing else can take its address. */
+        mapped(mremap(from, region->bytes, region->bytes,
+                      MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to));
+    } else {
+        memcpy(to, from, region->bytes);
+    }
+}
+
+void weft_globals_install(struct weft_globals *globals)
+{
+    if (installed == globals) {
+        return;
+    }
+    if (installed) {
+        for (struct cursor at = cursor_of(installed); advance(installed, &at);) {
+            move(at.region, at.store, at.region->address);
+        }
+    }
+    for (struct cursor at = cursor_of(globals); advance(globals, &at);) {
+        move(at.region, at.region->address, at.store);
+    }
+    installed = globals;
+}
+
+void *weft_globals_locate(const struct weft_globals *globals, uintptr_t address)
+{
+    for (struct cursor at = cursor_of(globals); installed != globals && advance(globals, &at);) {
+        uintptr_t offset = address - (uintptr_t)at.region->address;
+        if (offset < at.region->bytes) {
+            return at.store + offset;
+        }
+    }
+    return (void *)address;
+}

@@ -1,0 +1,304 @@
+/* The table of substitutes, and those for a process's life, identity and environment. */
+#include "sim/hosts/fiber/library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sim/engine/verdict.h"
+#include "sim/hosts/fiber/streams.h"
+
+WEFT_REGISTERED_DECLARE(weft_substitutes, struct weft_substitute);
+
+void *weft_library_substitute(const char *name, unsigned *needs)
+{
+    *needs |= strstr(name, "getopt") || strcmp(name, "argp_parse") == 0 ? WEFT_NEEDS_GETOPT : 0;
+    *needs |= strncmp(name, "_Z", 2) == 0 ? WEFT_NEEDS_CXX : 0;
+    WEFT_REGISTERED_FOREACH(weft_substitutes, struct weft_substitute, substitute) {
+        if (strcmp(substitute->name, name) == 0) {
+            return (void *)substitute->function;
+        }
+    }
+    return NULL;
+}
+
+#define REGION_OF(variable, value)                                                                 \
+    ((struct weft_region){(char *)&(variable), sizeof(variable), (char *)&(value),                 \
+                          sizeof(variable), false})
+
+static size_t add_cxx_regions(struct weft_region *regions)
+{
+    static struct weft_region found[WEFT_CXX_STREAMS + 1];
+    if (!found[0].address) {
+        weft_streams_find_cxx(found);
+        for (size_t i = 0; i < WEFT_CXX_STREAMS; i++) {
+            found[i].initial_bytes = found[i].bytes;
+            found[i].initial =
+                memcpy(weft_sim_calloc(found[i].bytes, 1), found[i].address, found[i].bytes);
+        }
+        /* The exceptions being handled, and their count: Itanium C++ ABI section 2.2.2. */
+        char *(*exceptions)(void) = (char *(*)(void))dlsym(RTLD_DEFAULT, "__cxa_get_globals");
+        found[WEFT_CXX_STREAMS] = (struct weft_region){.address = exceptions(),
+                                                       .bytes = sizeof(void *) + sizeof(unsigned),
+                                                       .initial = (char *)""};
+    }
+    memcpy(regions, found, sizeof found);
+    return WEFT_COUNT_OF(found);
+}
+
+const struct weft_region *weft_library_regions(unsigned needs, size_t *count)
+{
+    static struct weft_region regions[WEFT_CXX_STREAMS + 5];
+    static int one = 1;
+    static char *none;
+    *count = needs & WEFT_NEEDS_CXX ? add_cxx_regions(regions) : 0;
+    if (needs & WEFT_NEEDS_GETOPT) {
+        regions[(*count)++] = REGION_OF(optind, one);
+        regions[(*count)++] = REGION_OF(opterr, one);
+        regions[(*count)++] = REGION_OF(optopt, none);
+        regions[(*count)++] = REGION_OF(optarg, none);
+    }
+    return regions;
+}
+
+#define MIRRORED(variable)                                                                         \
+    {                                                                                              \
+#variable, &(variable), sizeof(variable)                                                   \
+    }
+static const struct {
+    const char *name;
+    void *address;
+    size_t bytes;
+} mirrored[WEFT_MIRRORED_VARIABLES] = {MIRRORED(stdin),   MIRRORED(stdout), MIRRORED(stderr),
+                                       MIRRORED(environ), MIRRORED(optind), MIRRORED(opterr),
+                                       MIRRORED(optopt),  MIRRORED(optarg)};
+
+void weft_library_find_mirrors(struct weft_image *image, void *program)
+{
+    for (size_t i = 0; i < WEFT_MIRRORED_VARIABLES; i++) {
+        void *copy = dlsym(program, mirrored[i].name);
+        image->mirrors[i] = weft_module_at(copy) ? copy : NULL;
+    }
+}
+
+void weft_library_mirror(bool inwards)
+{
+    void *const *copies = weft_fiber_running->fibers->image->mirrors;
+    for (size_t i = 0; i < WEFT_MIRRORED_VARIABLES; i++) {
+        if (copies[i]) {
+            memcpy(inwards ? mirrored[i].address : copies[i],
+                   inwards ? copies[i] : mirrored[i].address, mirrored[i].bytes);
+        }
+    }
+}
+
+void *weft_library_keep(struct weft_fiber *fiber, void *block)
+{
+    struct weft_library *library = &fiber->library;
+    WEFT_RESERVE(library->blocks, library->block_capacity, library->block_count + 1);
+    library->blocks[library->block_count++] = block;
+    return block;
+}
+
+void weft_library_release(struct weft_fiber *fiber)
+{
+    struct weft_library *library = &fiber->library;
+    while (library->file_count > 0) {
+        (void)fclose(library->files[--library->file_count]);
+    }
+    while (library->block_count > 0) {
+        free(library->blocks[--library->block_count]);
+    }
+    free(library->files);
+    free(library->blocks);
+    *library = (struct weft_library){0};
+}
+
+struct weft_exit_handler {
+    struct weft_exit_handler *earlier;
+    void (*function)(void *argument);
+    void *argument;
+};
+
+/* atexit calls this, as do the constructors of C++ objects. */
+static int add_exit_handler(void (*function)(void *), void *argument, void *module)
+{
+    (void)module;
+    struct weft_library *library = &weft_fiber_running->library;
+    struct weft_exit_handler *handler =
+        weft_library_keep(weft_fiber_running, WEFT_NEW(struct weft_exit_handler));
+    *handler = (struct weft_exit_handler){library->exit_handlers, function, argument};
+    library->exit_handlers = handler;
+    return 0;
+}
+WEFT_SUBSTITUTE_SYMBOL(__cxa_atexit, add_exit_handler);
+WEFT_SUBSTITUTE_SYMBOL(__cxa_thread_atexit, add_exit_handler);
+
+void weft_library_run_exit_handlers(struct weft_fiber *fiber)
+{
+    while (fiber->library.exit_handlers) {
+        const struct weft_exit_handler *handler = fiber->library.exit_handlers;
+        fiber->library.exit_handlers = handler->earlier;
+        handler->function(handler->argument);
+    }
+}
+
+static void finalize_module(void *module)
+{
+    (void)module;
+    weft_library_run_exit_handlers(weft_fiber_running);
+}
+WEFT_SUBSTITUTE_SYMBOL(__cxa_finalize, finalize_module);
+
+/* A child of fork is a real process, which must not go on to run the simulation as well. */
+static bool forked;
+
+static pid_t rank_fork(void)
+{
+    weft_verdict_inexact(weft_fiber_running->fibers->engine, "%s called fork",
+                         weft_fiber_running->actor->name);
+    pid_t child = fork();
+    forked = child == 0;
+    return child;
+}
+WEFT_SUBSTITUTE(fork, rank_fork);
+
+static void rank_quit(int status)
+{
+    if (forked) {
+        _exit(status);
+    }
+    weft_fiber_quit(status);
+}
+WEFT_SUBSTITUTE_SYMBOL(_exit, rank_quit);
+WEFT_SUBSTITUTE_SYMBOL(_Exit, rank_quit);
+WEFT_SUBSTITUTE_SYMBOL(quick_exit, rank_quit);
+
+static void rank_exit(int status)
+{
+    if (forked) {
+        _exit(status);
+    }
+    weft_fiber_exit(status);
+}
+WEFT_SUBSTITUTE_SYMBOL(exit, rank_exit);
+
+/* The C library's own would name the simulator as the program. */
+static void rank_assert_fail(const char *condition, const char *file, unsigned line,
+                             const char *function)
+{
+    fprintf(stderr, "%s: %s:%u: %s: Assertion `%s' failed.\n",
+            basename(weft_fiber_running->fibers->argv[0]), file, line, function, condition);
+    abort();
+}
+WEFT_SUBSTITUTE_SYMBOL(__assert_fail, rank_assert_fail);
+
+static int rank_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                               void *(*start)(void *), void *argument)
+{
+    (void)thread, (void)attributes, (void)start, (void)argument;
+    weft_verdict_refuse(weft_fiber_running->fibers->engine,
+                        "%s started a thread, which a simulated MPI rank cannot do; "
+                        "use --backend verbs",
+                        weft_fiber_running->actor->name);
+    weft_fiber_quit(1);
+}
+WEFT_SUBSTITUTE(pthread_create, rank_pthread_create);
+WEFT_SUBSTITUTE_SYMBOL(
+    _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE,
+    rank_pthread_create);
+
+/* Above any real process id, so that it is never another process's. */
+enum { FIRST_PID = 5000000 };
+
+static pid_t rank_getpid(void)
+{
+    return (pid_t)(FIRST_PID + weft_fiber_running->index);
+}
+WEFT_SUBSTITUTE(getpid, rank_getpid);
+
+static int rank_raise(int signal)
+{
+    struct sigaction action;
+    if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL &&
+        signal != SIGCHLD && signal != SIGURG && signal != SIGWINCH && signal != SIGCONT) {
+        weft_fiber_die(signal, NULL);
+    }
+    return raise(signal);
+}
+WEFT_SUBSTITUTE(raise, rank_raise);
+
+static int rank_kill(pid_t pid, int signal)
+{
+    return pid == rank_getpid() ? rank_raise(signal) : kill(pid, signal);
+}
+WEFT_SUBSTITUTE(kill, rank_kill);
+
+static int rank_gethostname(char *name, size_t capacity)
+{
+    (void)snprintf(name, capacity, "n%u", weft_fiber_running->actor->node);
+    return 0;
+}
+WEFT_SUBSTITUTE(gethostname, rank_gethostname);
+
+static int rank_chdir(const char *path)
+{
+    int result = chdir(path);
+    char *now = result == 0 ? getcwd(NULL, 0) : NULL;
+    if (now) {
+        weft_fiber_running->cwd = weft_library_keep(weft_fiber_running, now);
+    }
+    return result;
+}
+WEFT_SUBSTITUTE(chdir, rank_chdir);
+
+/* The ranks share an environment until one changes it. `entry` may be NULL, to remove the name. */
+static int replace_variable(const char *name, size_t length, char *entry)
+{
+    if (length == 0 || memchr(name, '=', length)) {
+        errno = EINVAL;
+        return -1;
+    }
+    size_t count = 0;
+    while (environ[count]) {
+        count++;
+    }
+    char **copy = weft_library_keep(weft_fiber_running, weft_sim_calloc(count + 2, sizeof *copy));
+    char **next = copy;
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(environ[i], name, length) != 0 || environ[i][length] != '=') {
+            *next++ = environ[i];
+        }
+    }
+    *next = entry;
+    weft_library_mirror(true);
+    environ = copy;
+    weft_library_mirror(false);
+    return 0;
+}
+
+static int rank_setenv(const char *name, const char *value, int overwrite)
+{
+    if (!overwrite && getenv(name)) {
+        return 0;
+    }
+    char *entry = weft_library_keep(weft_fiber_running, weft_sim_format("%s=%s", name, value));
+    return replace_variable(name, strlen(name), entry);
+}
+WEFT_SUBSTITUTE(setenv, rank_setenv);
+
+static int rank_unsetenv(const char *name)
+{
+    return replace_variable(name, strlen(name), NULL);
+}
+WEFT_SUBSTITUTE(unsetenv, rank_unsetenv);
+
+static int rank_putenv(char *entry)
+{
+    return replace_variable(entry, strcspn(entry, "="), strchr(entry, '=') ? entry : NULL);
+}
+WEFT_SUBSTITUTE(putenv, rank_putenv);

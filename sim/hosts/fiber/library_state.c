@@ -1,0 +1,177 @@
+/* Substitutes for the functions that keep state from one call to the next. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "core/base/random.h"
+#include "sim/hosts/fiber/fiber.h"
+
+struct weft_generators {
+    struct random_data random;
+    char table[128]; /* The C library's own size, so that a rank draws what a process would. */
+    struct drand48_data rand48;
+    struct weft_random entropy;
+};
+
+static struct weft_generators *generators(void)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    if (!fiber->library.generators) {
+        struct weft_generators *made = weft_library_keep(fiber, WEFT_NEW(struct weft_generators));
+        initstate_r(1, made->table, sizeof made->table, &made->random);
+        made->entropy.seed = fiber->index;
+        fiber->library.generators = made;
+    }
+    return fiber->library.generators;
+}
+
+static long rank_random(void)
+{
+    int32_t number;
+    random_r(&generators()->random, &number);
+    return number;
+}
+WEFT_SUBSTITUTE(random, rank_random);
+
+static int rank_rand(void)
+{
+    return (int)rank_random();
+}
+WEFT_SUBSTITUTE(rand, rank_rand);
+
+static void rank_srandom(unsigned seed)
+{
+    srandom_r(seed, &generators()->random);
+}
+WEFT_SUBSTITUTE(srandom, rank_srandom);
+WEFT_SUBSTITUTE(srand, rank_srandom);
+
+#define DRAW_48(name, type)                                                                        \
+    static type rank_##name(void)                                                                  \
+    {                                                                                              \
+        type number;                                                                               \
+        name##_r(&generators()->rand48, &number);                                                  \
+        return number;                                                                             \
+    }                                                                                              \
+    WEFT_SUBSTITUTE(name, rank_##name)
+
+DRAW_48(drand48, double);
+DRAW_48(lrand48, long);
+DRAW_48(mrand48, long);
+
+static void rank_srand48(long seed)
+{
+    srand48_r(seed, &generators()->rand48);
+}
+WEFT_SUBSTITUTE(srand48, rank_srand48);
+
+static unsigned short *rank_seed48(unsigned short seed[3])
+{
+    seed48_r(seed, &generators()->rand48);
+    return generators()->rand48.__old_x;
+}
+WEFT_SUBSTITUTE(seed48, rank_seed48);
+
+/* The system's entropy would make a run unrepeatable. */
+static unsigned draw_entropy(void)
+{
+    return (unsigned)weft_random_next(&generators()->entropy);
+}
+WEFT_SUBSTITUTE_SYMBOL(arc4random, draw_entropy);
+WEFT_SUBSTITUTE_SYMBOL(_ZNSt13random_device9_M_getvalEv, draw_entropy);
+
+static ssize_t rank_getrandom(void *buffer, size_t length, unsigned flags)
+{
+    (void)flags;
+    for (size_t i = 0; i < length; i++) {
+        ((unsigned char *)buffer)[i] = (unsigned char)draw_entropy();
+    }
+    return (ssize_t)length;
+}
+WEFT_SUBSTITUTE(getrandom, rank_getrandom);
+
+static char *rank_strtok(char *text, const char *separators)
+{
+    return strtok_r(text, separators, &weft_fiber_running->library.token_rest);
+}
+WEFT_SUBSTITUTE(strtok, rank_strtok);
+
+/* One call of any of the getopt functions. */
+struct option_scan {
+    enum { SHORT, POSIX, LONG, LONG_ONLY } form;
+    int argc;
+    char *const *argv;
+    const char *letters;
+    const struct option *options;
+    int *index;
+};
+
+int __posix_getopt(int argc, char *const *argv, const char *letters);
+
+static int scan_once(const struct option_scan *scan)
+{
+    if (scan->form < LONG) {
+        return (scan->form == POSIX ? __posix_getopt : getopt)(scan->argc, scan->argv,
+                                                               scan->letters);
+    }
+    return (scan->form == LONG ? getopt_long : getopt_long_only)(
+        scan->argc, scan->argv, scan->letters, scan->options, scan->index);
+}
+
+/*
+ * The C library hides part of getopt's state. When a rank's scan has been interrupted by another's,
+ * that part is rebuilt by scanning again, silently, as far as the rank had got.
+ */
+static int next_option(struct option_scan scan)
+{
+    static const struct weft_library *last_scanner;
+    struct weft_library *library = &weft_fiber_running->library;
+    weft_library_mirror(true);
+    library->options_read = optind == 0 ? 0 : library->options_read;
+    if (library != last_scanner || library->options_read == 0) {
+        int wanted_index = optind;
+        int wanted_errors = opterr;
+        struct option_scan nothing = scan;
+        nothing.argc = 1;
+        optind = opterr = 0;
+        scan_once(&nothing);
+        for (int i = 0; i < library->options_read; i++) {
+            scan_once(&scan);
+        }
+        optind = wanted_index;
+        opterr = wanted_errors;
+    }
+    last_scanner = library;
+    int option = scan_once(&scan);
+    library->options_read = option == -1 ? 0 : library->options_read + 1;
+    weft_library_mirror(false);
+    return option;
+}
+
+static int rank_getopt(int argc, char *const *argv, const char *letters)
+{
+    return next_option((struct option_scan){SHORT, argc, argv, letters, NULL, NULL});
+}
+WEFT_SUBSTITUTE(getopt, rank_getopt);
+
+static int rank_posix_getopt(int argc, char *const *argv, const char *letters)
+{
+    return next_option((struct option_scan){POSIX, argc, argv, letters, NULL, NULL});
+}
+WEFT_SUBSTITUTE(__posix_getopt, rank_posix_getopt);
+
+static int rank_getopt_long(int argc, char *const *argv, const char *letters,
+                            const struct option *options, int *index)
+{
+    return next_option((struct option_scan){LONG, argc, argv, letters, options, index});
+}
+WEFT_SUBSTITUTE(getopt_long, rank_getopt_long);
+
+static int rank_getopt_long_only(int argc, char *const *argv, const char *letters,
+                                 const struct option *options, int *index)
+{
+    return next_option((struct option_scan){LONG_ONLY, argc, argv, letters, options, index});
+}
+WEFT_SUBSTITUTE(getopt_long_only, rank_getopt_long_only);

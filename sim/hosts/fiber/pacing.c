@@ -1,0 +1,69 @@
+/* When a rank lets simulated time pass: stalls before calls, and loops that only look or wait. */
+#include "sim/engine/verdict.h"
+#include "sim/hosts/fiber/fiber.h"
+#include "sim/hosts/fiber/sites.h"
+
+enum { FIRST_PAUSE_NS = 50, LONGEST_PAUSE_NS = 50000, PATIENCE_POLLS = 3000000 };
+
+/*
+ * A loop may poll between pieces of real work, which take no simulated time, so its pauses stay
+ * short: millions of polls must fit in the run's time limit. Only a loop that outlasts that is
+ * hurried on to the limit, where it is reported as a deadlock.
+ */
+static uint64_t next_pause_ns(struct weft_fiber *fiber)
+{
+    uint64_t polls = fiber->polls_in_vain;
+    fiber->polls_in_vain += polls < UINT32_MAX;
+    uint64_t pause_ns = WEFT_MIN(FIRST_PAUSE_NS + polls, LONGEST_PAUSE_NS);
+    return pause_ns + (polls > PATIENCE_POLLS ? (polls - PATIENCE_POLLS) * 100 : 0);
+}
+
+void weft_fiber_approach(const char *call, const void *return_address, bool polling)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    struct weft_actor *actor = fiber->actor;
+    if (polling && fiber->polls_in_vain > 0) {
+        return;
+    }
+    if (!polling) {
+        fiber->polls_in_vain = 0;
+        fiber->clock_read_ns = 0;
+        weft_verdict_progress(actor->engine);
+    }
+    if (weft_choice_open(actor->engine, WEFT_CHOICE_STALL)) {
+        weft_actor_visit(actor, weft_fiber_site(fiber, call, return_address));
+    }
+    uint32_t stall_ns = weft_choose(actor, WEFT_CHOICE_STALL, WEFT_STALL_MAX_NS);
+    if (stall_ns > 0) {
+        weft_resident_hold(fiber->resident, stall_ns);
+    }
+}
+
+static void wake(struct weft_timer *timer)
+{
+    (void)timer;
+}
+
+void weft_fiber_idle(struct weft_loop *loop)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    struct weft_timer timer = {.fire = wake};
+    weft_timer_start(loop, &timer, next_pause_ns(fiber));
+    uint64_t deadline_ns = timer.deadline_ns;
+    weft_loop_turn(loop);
+    weft_timer_stop(loop, &timer);
+    if (fiber->actor->engine->now_ns < deadline_ns) {
+        fiber->polls_in_vain = 0;
+    }
+}
+
+uint64_t weft_fiber_read_clock_ns(void)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    const struct weft_engine *engine = fiber->actor->engine;
+    if (fiber->clock_read_ns == engine->now_ns + 1) {
+        weft_resident_hold(fiber->resident, next_pause_ns(fiber));
+    }
+    fiber->clock_read_ns = engine->now_ns + 1;
+    return engine->now_ns;
+}

@@ -1,0 +1,295 @@
+#include "sim/hosts/fiber/streams.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/assert.h"
+
+enum { FIRST_RETRY_NS = 1000, LONGEST_RETRY_NS = 1000000 };
+
+/* Waits by holding, since a watch would let the runtime's callbacks run from within printf. */
+static void await_proxy(struct weft_fiber *fiber, uint64_t *pause_ns)
+{
+    weft_resident_hold(fiber->resident, *pause_ns);
+    *pause_ns = WEFT_MIN(2 * *pause_ns, LONGEST_RETRY_NS);
+}
+
+static void remember_words(const struct weft_fiber *fiber, const char *data, size_t length)
+{
+    struct weft_fibers *fibers = fiber->fibers;
+    for (size_t i = 0; i < length; i++) {
+        if (data[i] != '\n' && (fibers->line_ended || fibers->last_speaker != fiber)) {
+            fibers->last_speaker = fiber;
+            fibers->last_length = 0;
+        }
+        fibers->line_ended = data[i] == '\n';
+        if (!fibers->line_ended && fibers->last_length < sizeof fibers->last_words) {
+            fibers->last_words[fibers->last_length++] = data[i];
+        }
+    }
+}
+
+static ssize_t write_stream(void *cookie, const char *data, size_t length)
+{
+    const struct weft_stream *stream = cookie;
+    struct weft_fiber *fiber = stream->fiber;
+    if (fiber != weft_fiber_running) {
+        return (ssize_t)length;
+    }
+    if (stream->descriptor == STDERR_FILENO) {
+        remember_words(fiber, data, length);
+    }
+    struct weft_system *system = weft_resident_system(fiber->resident);
+    uint64_t pause_ns = FIRST_RETRY_NS;
+    size_t done = 0;
+    while (done < length) {
+        size_t written = 0;
+        enum weft_status status =
+            system->ops->write(system, stream->descriptor, data + done, length - done, &written);
+        if (status == WEFT_ERR_AGAIN) {
+            await_proxy(fiber, &pause_ns);
+        } else if (status != WEFT_OK) {
+            errno = EPIPE;
+            break;
+        }
+        done += written;
+    }
+    return (ssize_t)done;
+}
+
+static ssize_t read_stream(void *cookie, char *buffer, size_t capacity)
+{
+    struct weft_fiber *fiber = ((const struct weft_stream *)cookie)->fiber;
+    if (fiber->index == 0 && fiber->fibers->input >= 0) {
+        return read(fiber->fibers->input, buffer, capacity);
+    }
+    struct weft_system *system = weft_resident_system(fiber->resident);
+    uint64_t pause_ns = FIRST_RETRY_NS;
+    size_t length = 0;
+    while (system->ops->read(system, STDIN_FILENO, buffer, capacity, &length) == WEFT_ERR_AGAIN) {
+        await_proxy(fiber, &pause_ns);
+    }
+    return (ssize_t)length;
+}
+
+static int close_stream(void *cookie)
+{
+    ((struct weft_stream *)cookie)->file = NULL;
+    return 0;
+}
+
+void weft_streams_open(struct weft_fiber *fiber)
+{
+    static const cookie_io_functions_t functions = {read_stream, write_stream, NULL, close_stream};
+    for (int descriptor = 0; descriptor < 3; descriptor++) {
+        struct weft_stream *stream = &fiber->streams[descriptor];
+        FILE *file = weft_sim_need(fopencookie(stream, descriptor == 0 ? "r" : "w", functions));
+        *stream = (struct weft_stream){fiber, file, descriptor};
+        fiber->standard[descriptor] = file;
+    }
+    /* By lines, as on a terminal, so that a rank that is killed has said what it had to say. */
+    (void)setvbuf(fiber->standard[STDOUT_FILENO], NULL, _IOLBF, 0);
+    (void)setvbuf(fiber->standard[STDERR_FILENO], NULL, _IONBF, 0);
+}
+
+void weft_streams_flush(struct weft_fiber *fiber)
+{
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fiber->streams[descriptor].file) {
+            (void)fflush(fiber->streams[descriptor].file);
+        }
+    }
+    for (size_t i = 0; i < fiber->library.file_count; i++) {
+        (void)fflush(fiber->library.files[i]);
+    }
+}
+
+void weft_streams_close(struct weft_fiber *fiber)
+{
+    for (int descriptor = 3; descriptor-- > 0;) {
+        if (fiber->streams[descriptor].file) {
+            (void)fclose(fiber->streams[descriptor].file);
+        }
+    }
+}
+
+static FILE **cxx_files[WEFT_CXX_STREAMS];
+
+/*
+ * C has no way to call rdbuf(). By the Itanium C++ ABI, a stream's basic_ios is a virtual base at
+ * an offset that its vtable holds; libstdc++'s buffer holds the FILE within its first few words.
+ */
+void weft_streams_find_cxx(struct weft_region objects[WEFT_CXX_STREAMS])
+{
+    static const char *const names[] = {"_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog"};
+    FILE *const files[] = {stdin, stdout, stderr, stderr};
+    FILE **(*rdbuf)(char *ios) =
+        (FILE * *(*)(char *)) dlsym(RTLD_DEFAULT, "_ZNKSt9basic_iosIcSt11char_traitsIcEE5rdbufEv");
+    for (size_t i = 0; i < WEFT_CXX_STREAMS; i++) {
+        char *object = dlsym(RTLD_DEFAULT, names[i]);
+        Dl_info info;
+        const ElfW(Sym) * symbol;
+        WEFT_ASSERT(rdbuf && dladdr1(object, &info, (void **)&symbol, RTLD_DL_SYMENT));
+        objects[i] = (struct weft_region){.address = object, .bytes = symbol->st_size};
+        FILE **words = rdbuf(object + (*(ptrdiff_t **)(void *)object)[-3]);
+        for (cxx_files[i] = words; *cxx_files[i] != files[i]; cxx_files[i]++) {
+            WEFT_ASSERT(cxx_files[i] < words + 16);
+        }
+    }
+}
+
+void weft_streams_connect_cxx(void)
+{
+    *cxx_files[0] = stdin;
+    *cxx_files[1] = stdout;
+    *cxx_files[2] = stderr;
+    *cxx_files[3] = stderr;
+}
+
+/* std::ios::sync_with_stdio(false) would have them write to the simulator's own descriptors. */
+static bool stay_synchronised(bool synchronised)
+{
+    (void)synchronised;
+    return true;
+}
+WEFT_SUBSTITUTE_SYMBOL(_ZNSt8ios_base15sync_with_stdioEb, stay_synchronised);
+
+static struct weft_stream *stream_numbered(int descriptor)
+{
+    return descriptor >= 0 && descriptor < 3 ? &weft_fiber_running->streams[descriptor] : NULL;
+}
+
+static struct weft_stream *stream_of(const FILE *file)
+{
+    for (int descriptor = 0; descriptor < 3; descriptor++) {
+        if (file == weft_fiber_running->streams[descriptor].file) {
+            return stream_numbered(descriptor);
+        }
+    }
+    return NULL;
+}
+
+static ssize_t rank_write(int descriptor, const void *data, size_t length)
+{
+    struct weft_stream *stream = stream_numbered(descriptor);
+    return stream ? write_stream(stream, data, length) : write(descriptor, data, length);
+}
+WEFT_SUBSTITUTE(write, rank_write);
+
+static ssize_t rank_read(int descriptor, void *buffer, size_t capacity)
+{
+    return descriptor == STDIN_FILENO ? read_stream(stream_numbered(descriptor), buffer, capacity)
+                                      : read(descriptor, buffer, capacity);
+}
+WEFT_SUBSTITUTE(read, rank_read);
+
+static int rank_close(int descriptor)
+{
+    return stream_numbered(descriptor) ? 0 : close(descriptor);
+}
+WEFT_SUBSTITUTE(close, rank_close);
+
+static int rank_isatty(int descriptor)
+{
+    errno = ENOTTY;
+    return !stream_numbered(descriptor) && isatty(descriptor);
+}
+WEFT_SUBSTITUTE(isatty, rank_isatty);
+
+static int rank_fileno(FILE *file)
+{
+    return stream_of(file) ? stream_of(file)->descriptor : fileno(file);
+}
+WEFT_SUBSTITUTE(fileno, rank_fileno);
+
+static int rank_fflush(FILE *file)
+{
+    if (file) {
+        return fflush(file);
+    }
+    weft_streams_flush(weft_fiber_running);
+    return 0;
+}
+WEFT_SUBSTITUTE(fflush, rank_fflush);
+
+static FILE *rank_fopen(const char *path, const char *mode)
+{
+    struct weft_library *library = &weft_fiber_running->library;
+    FILE *file = fopen(path, mode);
+    if (file) {
+        WEFT_RESERVE(library->files, library->file_capacity, library->file_count + 1);
+        library->files[library->file_count++] = file;
+    }
+    return file;
+}
+WEFT_SUBSTITUTE(fopen, rank_fopen);
+WEFT_SUBSTITUTE(fopen64, rank_fopen);
+
+static void forget_file(const FILE *file)
+{
+    struct weft_library *library = &weft_fiber_running->library;
+    for (size_t i = library->file_count; i-- > 0;) {
+        if (library->files[i] == file) {
+            library->files[i] = library->files[--library->file_count];
+        }
+    }
+}
+
+static int rank_fclose(FILE *file)
+{
+    if (stream_of(file)) {
+        return fflush(file);
+    }
+    forget_file(file);
+    return fclose(file);
+}
+WEFT_SUBSTITUTE(fclose, rank_fclose);
+
+/* The C library cannot reopen a stream that has no descriptor, so a new one takes its name. */
+static FILE *rank_freopen(const char *path, const char *mode, FILE *file)
+{
+    const struct weft_stream *stream = stream_of(file);
+    if (!stream) {
+        FILE *reopened = freopen(path, mode, file);
+        forget_file(reopened ? NULL : file);
+        return reopened;
+    }
+    (void)fflush(file);
+    FILE *opened = path ? rank_fopen(path, mode) : file;
+    if (opened) {
+        weft_library_mirror(true);
+        *(FILE * *[]){&stdin, &stdout, &stderr}[stream->descriptor] = opened;
+        weft_library_mirror(false);
+    }
+    if (weft_fiber_running->fibers->image->needs & WEFT_NEEDS_CXX) {
+        weft_streams_connect_cxx();
+    }
+    return opened;
+}
+WEFT_SUBSTITUTE(freopen, rank_freopen);
+WEFT_SUBSTITUTE(freopen64, rank_freopen);
+
+/* A buffer of the program's may be swapped out, or gone, by the time the stream is closed. */
+static int rank_setvbuf(FILE *file, char *buffer, int mode, size_t size)
+{
+    (void)buffer;
+    return setvbuf(file, NULL, mode, size);
+}
+WEFT_SUBSTITUTE(setvbuf, rank_setvbuf);
+
+static void rank_setbuf(FILE *file, char *buffer)
+{
+    (void)setvbuf(file, NULL, buffer ? _IOFBF : _IONBF, BUFSIZ);
+}
+WEFT_SUBSTITUTE(setbuf, rank_setbuf);
+
+/* The C library's own would write straight to descriptor 2. */
+static void rank_perror(const char *prefix)
+{
+    bool named = prefix && *prefix;
+    fprintf(stderr, "%s%s%s\n", named ? prefix : "", named ? ": " : "", strerror(errno));
+}
+WEFT_SUBSTITUTE(perror, rank_perror);

@@ -1,0 +1,22 @@
+/* A rank's standard streams, which lead to its resident's descriptors, and the files it opens. */
+#ifndef WEFT_FIBER_STREAMS_H
+#define WEFT_FIBER_STREAMS_H
+
+#include "sim/hosts/fiber/fiber.h"
+
+void weft_streams_open(struct weft_fiber *fiber);
+
+/* The running fiber's. */
+void weft_streams_flush(struct weft_fiber *fiber);
+
+/* What is still buffered is lost, as when a process is killed. */
+void weft_streams_close(struct weft_fiber *fiber);
+
+/* Finds where cin, cout and cerr keep their FILE, and stores the four objects. Call it first. */
+enum { WEFT_CXX_STREAMS = 4 };
+void weft_streams_find_cxx(struct weft_region objects[WEFT_CXX_STREAMS]);
+
+/* Points those at what stdin, stdout and stderr hold now. */
+void weft_streams_connect_cxx(void);
+
+#endif
