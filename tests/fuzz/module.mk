@@ -1,0 +1,30 @@
+# Each tests/fuzz/NAME.c is a libFuzzer target, linked with core and the unit tests' fakes.
+# One that needs more adds prerequisites and FUZZ_LIBS to $(BUILD)/fuzzers/NAME.
+# tests/fuzz/corpus/NAME holds any seeds.
+#
+#   make fuzz [FUZZ_SECONDS=600] [FUZZERS='wire qos']
+
+FUZZ_PACKAGES := clang libclang-rt-dev
+PACKAGES_ci += $(FUZZ_PACKAGES)
+
+FUZZ_SECONDS ?= 5
+FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_FAKES := $(call object_of,$(addprefix tests/unit/support/,fake_system.c fake_control.c))
+
+.PHONY: fuzz fuzzers
+fuzz:
+	$(call need_packages,$(BUILD_PACKAGES) $(FUZZ_PACKAGES))
+	+@$(SUBMAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang SANITIZE=yes OPT='-O1 -fsanitize=fuzzer-no-link'
+
+fuzzers: $(FUZZERS:%=fuzz-%)
+
+$(FUZZERS:%=$(BUILD)/fuzzers/%): $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(CORE_OBJECTS) \
+		$(FUZZ_FAKES)
+	$(call step,LINK) $(LINK) -fsanitize=fuzzer $^ -o $@ $(FUZZ_LIBS)
+
+# What it learns stays in the build folder, and so does an input that fails.
+fuzz-%: $(BUILD)/fuzzers/%
+	@mkdir -p $<.corpus
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$<. $<.corpus \
+		$(wildcard tests/fuzz/corpus/$*) >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
+	@echo "  FUZZ $*: $$(tail -n 1 $<.log)"
