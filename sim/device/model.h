@@ -229,6 +229,7 @@ struct weft_work {
     bool started : 1;
     bool sent : 1;
     bool executed : 1;
+    bool excused : 1; /* It was executed, and needs no acknowledgement of its own. */
     bool retired : 1;
     bool other_time : 1; /* Its source is read early if that is usually late, and the reverse. */
     /* Followed by its tail, and for a datagram its struct weft_route. */

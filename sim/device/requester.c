@@ -232,7 +232,10 @@ static void retire_what_has_finished(struct weft_qp *qp)
             return;
         }
         if (!has_finished(qp, work)) {
-            return;
+            if (!work->excused) {
+                return;
+            }
+            weft_retry_advance(qp, work->psn + work->packets);
         }
         if (qp->type != IBV_QPT_RC && work->references > 1) {
             weft_work_capture(work); /* The buffer is the user's again before it has arrived. */

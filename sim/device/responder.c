@@ -5,6 +5,7 @@
 #include "sim/device/delivery.h"
 #include "sim/device/qp.h"
 #include "sim/device/receive.h"
+#include "sim/device/requester.h"
 
 /* A read up to this long usually sees memory as its request arrives; a longer one, as it ends. */
 enum { PROMPT_READ_BYTES = 16384 };
@@ -226,6 +227,22 @@ static void place_ahead(struct weft_qp *qp, const struct weft_packet *packet,
     }
 }
 
+/*
+ * Adapters coalesce acknowledgements. No program can see when an unsignalled request is
+ * acknowledged, so if its first attempt is whole and the way back is right, none is sent.
+ */
+static void acknowledge(struct weft_qp *qp, const struct weft_packet *packet)
+{
+    struct weft_work *work = packet->work;
+    if ((work->request.flags & IBV_SEND_SIGNALED) || !work->executed || packet->repeated ||
+        qp->attr.dest_qp_num != packet->from_qp) {
+        answer(qp, packet, WEFT_WIRE_ACK, qp->responder.expected_psn - 1);
+    } else if (!work->retired) {
+        work->excused = true;
+        weft_requester_run(work->qp);
+    }
+}
+
 static void arrive_reliably(struct weft_qp *qp, const struct weft_packet *packet,
                             struct weft_piece piece)
 {
@@ -252,7 +269,7 @@ static void arrive_reliably(struct weft_qp *qp, const struct weft_packet *packet
     if (outcome == WEFT_PLACED) {
         advance(qp, packet, piece);
         if (!weft_opcode_fetches(packet->op)) {
-            answer(qp, packet, WEFT_WIRE_ACK, qp->responder.expected_psn - 1);
+            acknowledge(qp, packet);
         }
     } else if (outcome == WEFT_NO_RECEIVE) {
         WEFT_PROBE("device.rnr_nak");

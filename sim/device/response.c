@@ -1,24 +1,8 @@
 #include "sim/device/response.h"
 
-#include <stdlib.h>
-
 #include "sim/device/requester.h"
 #include "sim/device/retry.h"
 #include "sim/device/work.h"
-
-static void move_on(struct weft_qp *qp, uint32_t psn)
-{
-    if (psn == qp->sq.acked_psn) {
-        return;
-    }
-    qp->sq.acked_psn = psn;
-    weft_retry_progress(qp);
-    if (WEFT_UNLIKELY(qp->trouble || weft_task_scheduled(&qp->sq.timer))) {
-        weft_retry_stop(qp);
-        free(qp->trouble);
-        qp->trouble = NULL;
-    }
-}
 
 /* Takes all before `psn` as executed. False if that passes a read whose data has not come. */
 static bool acknowledge(struct weft_qp *qp, uint32_t psn)
@@ -30,13 +14,13 @@ static bool acknowledge(struct weft_qp *qp, uint32_t psn)
         if (work->sent && weft_opcode_fetches(work->request.opcode)) {
             uint32_t missing = (int32_t)(work->psn - sq->acked_psn) > 0 ? work->psn : sq->acked_psn;
             if ((int32_t)(psn - missing) > 0) {
-                move_on(qp, missing);
+                weft_retry_advance(qp, missing);
                 return false;
             }
             break;
         }
     }
-    move_on(qp, psn);
+    weft_retry_advance(qp, psn);
     return true;
 }
 
@@ -97,7 +81,7 @@ static bool take_data(struct weft_qp *qp, const struct weft_packet *packet, stru
         return false;
     }
     if (!packet->work->status && place_data(packet, piece)) {
-        move_on(qp, piece.psn + piece.count);
+        weft_retry_advance(qp, piece.psn + piece.count);
     }
     return true;
 }

@@ -46,6 +46,20 @@ void weft_retry_stop(struct weft_qp *qp)
     weft_engine_cancel(qp->devices->engine, &qp->sq.timer);
 }
 
+void weft_retry_advance(struct weft_qp *qp, uint32_t psn)
+{
+    if (psn == qp->sq.acked_psn) {
+        return;
+    }
+    qp->sq.acked_psn = psn;
+    weft_retry_progress(qp);
+    if (WEFT_UNLIKELY(qp->trouble || weft_task_scheduled(&qp->sq.timer))) {
+        weft_retry_stop(qp);
+        free(qp->trouble);
+        qp->trouble = NULL;
+    }
+}
+
 void weft_retry_watch(struct weft_qp *qp)
 {
     if (!qp->sq.awaiting_receiver && qp->attr.timeout != 0) {

@@ -18,7 +18,7 @@ static inline uint32_t weft_retry_slack_ns(const struct weft_qp *qp)
     return (uint32_t)WEFT_MIN(weft_retry_timeout_ns(qp) / 4, WEFT_DEVICE_DELAY_MAX_NS);
 }
 
-/* Something new was acknowledged: the counts start again. */
+/* Starts the counts and the timeout again. */
 static inline void weft_retry_progress(struct weft_qp *qp)
 {
     qp->sq.retries_left = qp->attr.retry_cnt;
@@ -26,6 +26,9 @@ static inline void weft_retry_progress(struct weft_qp *qp)
     qp->sq.rnr_streak = 0;
     qp->sq.timer_start_ns = weft_devices_now(qp->devices);
 }
+
+/* Makes `psn` the first unacknowledged packet. It is not behind the present one. */
+void weft_retry_advance(struct weft_qp *qp, uint32_t psn);
 
 /*
  * Call when nothing of the queue pair's is in flight, yet something is unacknowledged. Only then

@@ -161,6 +161,7 @@ static void mixed_round(struct weft_random *random, uint64_t *count)
         struct rig_request *request = &requests[i];
         *request = rig_request(&rig.a, opcode, length);
         request->wr.wr_id = offset;
+        request->wr.send_flags *= i == RIG_DEPTH - 1 || weft_random_below(random, 2);
         request->sge.addr += offset;
         request->wr.wr.rdma.remote_addr += offset;
         if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
@@ -179,9 +180,12 @@ static void mixed_round(struct weft_random *random, uint64_t *count)
             CHECK_EQUAL(rig_receive(&rig.b, i * SLOT_BYTES, SLOT_BYTES), 0);
         }
     }
+    rig_settle(&rig);
     for (uint32_t i = 0, offset = 0; i < RIG_DEPTH; i++, offset += SLOT_BYTES) {
         enum ibv_wr_opcode opcode = requests[i].wr.opcode;
-        CHECK_EQUAL(rig_expect(&rig, rig.a.send_cq, IBV_WC_SUCCESS).wr_id, offset);
+        if (requests[i].wr.send_flags) {
+            CHECK_EQUAL(rig_expect(&rig, rig.a.send_cq, IBV_WC_SUCCESS).wr_id, offset);
+        }
         if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
             CHECK(memcmp(rig.a.memory + offset, count, sizeof *count) == 0);
             ++*count;
