@@ -12,6 +12,7 @@ extern const char *const weft_job_gate_names[];
 extern struct weft_event_type weft_job_launched; /* ranks, ranks_per_node */
 extern struct weft_event_type weft_job_arrived;  /* gate, rank */
 extern struct weft_event_type weft_job_opened;   /* gate, status; by the launcher */
+extern struct weft_event_type weft_job_relayed;  /* gate; by a proxy, as it releases its ranks */
 extern struct weft_event_type weft_job_passed;   /* gate, rank, status */
 /* Each by its parent. */
 extern struct weft_event_type weft_job_rank_ended;  /* rank, code, signal */

@@ -154,6 +154,7 @@ bool weft_relay_open(struct weft_relay *relay, enum weft_job_gate which, enum we
         return false;
     }
     gate->released = true;
+    weft_role_observe(relay->role, WEFT_EVENT(weft_job_relayed, which));
     if (!waits(&relay->gates[WEFT_GATE_SHUTDOWN])) {
         weft_patience_stop(&relay->patience);
     }

@@ -1,0 +1,1 @@
+POSIX_OBJECTS := $(call objects,transports/posix)
