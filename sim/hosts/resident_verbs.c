@@ -53,7 +53,8 @@ void weft_resident_attach_device(struct weft_resident *resident)
                                                         .open_descriptor = open_descriptor,
                                                         .close_descriptor = close_descriptor,
                                                         .await_descriptor = await_descriptor};
-    static const struct weft_client_ops client_ops = {.locate = locate, .set_ready = set_ready};
+    static const struct weft_client_ops client_ops = {
+        .locate = locate, .set_ready = set_ready, .expects_loss = true};
     resident->port.ops = &port_ops;
     resident->client = weft_client_create(resident->residents->world->devices,
                                           resident->inhabitant.actor, &client_ops, resident);
