@@ -95,8 +95,7 @@ static enum weft_status start_transport(struct weft_fragment *fragment)
         fragment->started = true;
         weft_observe(fragment->system,
                      WEFT_EVENT(weft_fragment_started, fragment->control->self.rank,
-                                (int64_t)settings->credits, (int64_t)settings->first_sequence,
-                                (int64_t)settings->receive_descriptors,
+                                (int64_t)settings->credits, (int64_t)settings->receive_descriptors,
                                 (int64_t)settings->registrations));
     }
     return status;

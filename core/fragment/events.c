@@ -9,7 +9,7 @@ const char *const weft_connection_state_names[] = {
 static const char *const changes[] = {"registered", "held", "dropped", "deregistered", NULL};
 static const char *const reasons[] = {"malformed", "stale", NULL};
 
-WEFT_EVENT_TYPE(weft_fragment_started, "fragment.start", {"rank"}, {"credits"}, {"first_sequence"},
+WEFT_EVENT_TYPE(weft_fragment_started, "fragment.start", {"rank"}, {"credits"},
                 {"receive_descriptors"}, {"registrations"});
 WEFT_EVENT_TYPE(weft_fragment_stopped, "fragment.stop", {"descriptors"});
 WEFT_EVENT_TYPE(weft_fragment_connection, "fragment.connection", {"peer"},
@@ -19,7 +19,10 @@ WEFT_EVENT_TYPE(weft_fragment_transmitted, "fragment.send", {"peer"}, {"kind", w
 WEFT_EVENT_TYPE(weft_fragment_discarded, "fragment.discard", {"peer"}, {"reason", reasons});
 WEFT_EVENT_TYPE(weft_fragment_matched, "fragment.match", {"peer"}, {"context"}, {"tag"},
                 {"sequence"}, {"length"}, {"delivered"});
-WEFT_EVENT_TYPE(weft_fragment_withdrawn, "fragment.withdraw", {"peer"}, {"context"}, {"sequence"});
+WEFT_EVENT_TYPE(weft_fragment_claimed, "fragment.claim", {"peer"}, {"context"}, {"tag"},
+                {"sequence"});
+WEFT_EVENT_TYPE(weft_fragment_withdrawn, "fragment.withdraw", {"peer"}, {"context"}, {"tag"},
+                {"sequence"});
 WEFT_EVENT_TYPE(weft_fragment_accepted, "fragment.accept", {"transfer"}, {"peer"}, {"delivered"},
                 {"accepted"}, {"region"});
 WEFT_EVENT_TYPE(weft_fragment_landed, "fragment.land", {"transfer"}, {"offset"}, {"length"},

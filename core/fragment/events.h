@@ -23,7 +23,7 @@ enum weft_region_change {
 
 enum weft_discard_reason { WEFT_DISCARD_MALFORMED, WEFT_DISCARD_STALE };
 
-/* Before its first connection: rank, credits, first sequence, receive descriptors, registrations */
+/* Before its first connection: rank, credits, receive descriptors, registrations */
 extern struct weft_event_type weft_fragment_started;
 /* After that, at the end: descriptors in use */
 extern struct weft_event_type weft_fragment_stopped;
@@ -35,7 +35,10 @@ extern struct weft_event_type weft_fragment_transmitted;
 extern struct weft_event_type weft_fragment_discarded;
 /* peer, context, tag, sequence, length, bytes delivered so far; the detail is the weft_operation */
 extern struct weft_event_type weft_fragment_matched;
-/* An unmatched message was cancelled: peer, context, sequence */
+/* A probe took a message out of matching: peer, context, tag, sequence; the detail is its selector
+ */
+extern struct weft_event_type weft_fragment_claimed;
+/* An unmatched message was cancelled: peer, context, tag, sequence */
 extern struct weft_event_type weft_fragment_withdrawn;
 /* transfer, peer, bytes delivered so far, bytes accepted, region or 0; the same detail */
 extern struct weft_event_type weft_fragment_accepted;

@@ -94,6 +94,11 @@ enum weft_status weft_receive_probe(struct weft_fragment *fragment,
         weft_matcher_remove_unexpected(&fragment->matcher, found);
         TAILQ_INSERT_TAIL(&fragment->claimed, message, link);
         *claimed = message;
+        struct weft_event *event =
+            WEFT_EVENT(weft_fragment_claimed, envelope->process, envelope->label.context,
+                       envelope->label.tag, message->arrival.sequence);
+        event->detail = selector;
+        weft_observe(fragment->system, event);
     }
     return WEFT_OK;
 }
@@ -260,8 +265,9 @@ void weft_receive_handle_recall(struct weft_endpoint *peer, const struct weft_pa
     struct weft_message *message = message_of(found);
     weft_matcher_remove_unexpected(&fragment->matcher, found);
     TAILQ_INSERT_TAIL(&peer->recalled, message, link);
-    weft_observe(fragment->system, WEFT_EVENT(weft_fragment_withdrawn, peer->process,
-                                              packet->label.context, message->arrival.sequence));
+    weft_observe(fragment->system,
+                 WEFT_EVENT(weft_fragment_withdrawn, peer->process, packet->label.context,
+                            packet->label.tag, message->arrival.sequence));
 }
 
 enum weft_status weft_receive_step_recalled(struct weft_endpoint *peer)

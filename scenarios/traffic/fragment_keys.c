@@ -70,7 +70,7 @@ static const struct weft_key keys[] = {
 
 static bool given(const struct weft_node *map, const char *key)
 {
-    return weft_node_at(map, key) != map;
+    return weft_node_get(map, key) != NULL;
 }
 
 static int compare_numbers(uint64_t a, uint64_t b)

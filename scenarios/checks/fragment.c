@@ -1,0 +1,322 @@
+/*
+ * Checks the fragment transport's invariants: each byte lands once, in bounds and in a live region,
+ * and credits, descriptors and references are conserved.
+ */
+#include <inttypes.h>
+
+#include "core/fragment/events.h"
+#include "core/fragment/packet.h"
+#include "scenarios/format/settings.h"
+#include "scenarios/runner/hook.h"
+#include "sim/engine/hash.h"
+#include "sim/engine/journal.h"
+#include "sim/engine/memory.h"
+
+struct account {
+    int64_t packets;
+    int64_t spent;
+    int64_t returned; /* To the other end. */
+};
+
+struct pair {
+    uint32_t ranks[2]; /* The lower first. */
+    struct account accounts[2];
+    UT_hash_handle hh;
+};
+
+struct transfer {
+    int64_t handle;
+    int64_t landed;
+    int64_t accepted;
+    int64_t region;
+    UT_hash_handle hh;
+};
+
+struct region {
+    int64_t id;
+    int64_t references;
+    int64_t grants; /* Transfers that peers may be writing for. */
+    UT_hash_handle hh;
+};
+
+struct process {
+    uint32_t rank;
+    int64_t credits;
+    int64_t descriptor_limit;
+    int64_t region_limit;
+    int64_t idle_foreign_region; /* Must be deregistered next; or 0. */
+    struct pair *latest_pair;
+    struct transfer *transfers;
+    struct region *regions;
+};
+
+struct checker {
+    struct weft_engine *engine;
+    bool damaged_packets; /* Their counts of credits can be wrong and still look right. */
+    struct pair *pairs;
+    struct process *processes; /* By actor. */
+    size_t process_capacity;
+};
+
+#define REQUIRE(checker, actor, condition, format, ...)                                            \
+    ((condition) ? (void)0                                                                         \
+                 : weft_verdict_fail((checker)->engine, WEFT_FAILURE_INVARIANT, "%s: " format,     \
+                                     (actor)->name, __VA_ARGS__))
+
+static struct process *process_of(struct checker *checker, const struct weft_actor *actor)
+{
+    WEFT_RESERVE(checker->processes, checker->process_capacity, actor->id + 1);
+    return &checker->processes[actor->id];
+}
+
+static void on_start(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct process *process = process_of(context, actor);
+    process->rank = (uint32_t)event->values[0];
+    process->credits = event->values[1];
+    process->descriptor_limit = event->values[2];
+    process->region_limit = event->values[3];
+}
+
+static void on_stop(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct checker *checker = context;
+    const struct process *process = process_of(checker, actor);
+    int64_t descriptors = WEFT_MAX(event->values[0], HASH_COUNT(process->transfers));
+    REQUIRE(checker, actor, descriptors == 0 && !process->regions,
+            "%" PRId64 " descriptors and %u regions were never given back", descriptors,
+            HASH_COUNT(process->regions));
+}
+
+static struct pair *pair_of(struct checker *checker, struct process *process, uint32_t peer)
+{
+    uint32_t ranks[2] = {WEFT_MIN(process->rank, peer), WEFT_MAX(process->rank, peer)};
+    struct pair *pair = process->latest_pair;
+    if (pair && memcmp(pair->ranks, ranks, sizeof ranks) == 0) {
+        return pair;
+    }
+    HASH_FIND(hh, checker->pairs, ranks, sizeof ranks, pair);
+    if (!pair) {
+        pair = WEFT_NEW(struct pair);
+        memcpy(pair->ranks, ranks, sizeof ranks);
+        HASH_ADD(hh, checker->pairs, ranks, sizeof ranks, pair);
+    }
+    return process->latest_pair = pair;
+}
+
+static void on_packet(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct checker *checker = context;
+    struct process *process = process_of(checker, actor);
+    uint32_t peer = (uint32_t)event->values[0];
+    struct pair *pair = pair_of(checker, process, peer);
+    struct account *ours = &pair->accounts[process->rank > peer];
+    const struct account *theirs = &pair->accounts[peer > process->rank];
+    bool reserved = event->values[1] == WEFT_PACKET_CREDIT;
+    int64_t returning = (uint16_t)(event->values[3] - ours->returned);
+    ours->packets++;
+    ours->spent += !reserved;
+    ours->returned += returning;
+
+    REQUIRE(checker, actor, (uint16_t)ours->spent == event->values[2],
+            "miscounts the credits that it has spent on rank %" PRIu32, peer);
+    REQUIRE(checker, actor, !reserved || ours->packets == 1 || 2 * returning >= process->credits,
+            "spent a reserved credit to return only %" PRId64 " to rank %" PRIu32, returning, peer);
+    if (!checker->damaged_packets) {
+        REQUIRE(checker, actor, ours->spent - theirs->returned <= process->credits,
+                "sent to rank %" PRIu32 " without a credit", peer);
+        REQUIRE(checker, actor, ours->returned <= theirs->spent,
+                "returned a credit that rank %" PRIu32 " had not spent", peer);
+    }
+}
+
+static struct region *find_region(const struct process *process, int64_t id)
+{
+    struct region *region;
+    HASH_FIND(hh, process->regions, &id, sizeof id, region);
+    return region;
+}
+
+static void add_region(struct checker *checker, const struct weft_actor *actor, int64_t id)
+{
+    struct process *process = process_of(checker, actor);
+    struct region *region = WEFT_NEW(struct region);
+    region->id = id;
+    HASH_ADD(hh, process->regions, id, sizeof id, region);
+    REQUIRE(checker, actor, HASH_COUNT(process->regions) <= process->region_limit,
+            "has more than %" PRId64 " regions", process->region_limit);
+    ++*weft_verdict_counter(checker->engine, "fragment.registrations");
+}
+
+static void on_region(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct checker *checker = context;
+    struct process *process = process_of(checker, actor);
+    int64_t id = event->values[0];
+    enum weft_region_change change = (enum weft_region_change)event->values[1];
+    struct region *region = find_region(process, id);
+    if ((region != NULL) == (change == WEFT_REGION_REGISTERED)) {
+        REQUIRE(checker, actor, false, "region %" PRId64 " is %s", id,
+                region ? "registered twice" : "used while it is not registered");
+        return;
+    }
+    REQUIRE(checker, actor,
+            !process->idle_foreign_region ||
+                (process->idle_foreign_region == id && change == WEFT_REGION_DEREGISTERED),
+            "keeps idle region %" PRId64 ", whose memory it did not allocate",
+            process->idle_foreign_region);
+    process->idle_foreign_region = 0;
+    switch (change) {
+    case WEFT_REGION_REGISTERED:
+        add_region(checker, actor, id);
+        break;
+    case WEFT_REGION_HELD:
+        region->references++;
+        break;
+    case WEFT_REGION_DROPPED:
+        region->references--;
+        REQUIRE(checker, actor, region->references >= region->grants,
+                "dropped a reference to region %" PRId64 " too soon or too often", id);
+        process->idle_foreign_region = region->references == 0 && !event->values[3] ? id : 0;
+        break;
+    case WEFT_REGION_DEREGISTERED:
+        REQUIRE(checker, actor, region->references == 0,
+                "deregistered region %" PRId64 " while it was in use", id);
+        HASH_DEL(process->regions, region);
+        free(region);
+        break;
+    }
+}
+
+static void on_accept(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct checker *checker = context;
+    struct process *process = process_of(checker, actor);
+    const struct weft_operation *receive = event->detail;
+    struct transfer *transfer = WEFT_NEW(struct transfer);
+    transfer->handle = event->values[0];
+    transfer->landed = event->values[2];
+    transfer->accepted = event->values[3];
+    transfer->region = event->values[4];
+    HASH_ADD(hh, process->transfers, handle, sizeof transfer->handle, transfer);
+    REQUIRE(checker, actor, HASH_COUNT(process->transfers) <= process->descriptor_limit,
+            "uses more than %" PRId64 " receive descriptors", process->descriptor_limit);
+    REQUIRE(checker, actor, (uint64_t)transfer->accepted <= receive->length,
+            "accepted %" PRId64 " bytes into a buffer of %zu", transfer->accepted, receive->length);
+    struct region *region = find_region(process, transfer->region);
+    if (region) {
+        region->grants++;
+    }
+    REQUIRE(checker, actor, !transfer->region || (region && region->grants <= region->references),
+            "granted region %" PRId64 " without holding it", transfer->region);
+}
+
+static struct transfer *transfer_of(struct checker *checker, const struct weft_actor *actor,
+                                    const struct weft_event *event)
+{
+    struct transfer *transfer;
+    HASH_FIND(hh, process_of(checker, actor)->transfers, event->values, sizeof transfer->handle,
+              transfer);
+    REQUIRE(checker, actor, transfer, "acted on the stale handle %#" PRIx64,
+            (uint64_t)event->values[0]);
+    return transfer;
+}
+
+static void on_landing(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct checker *checker = context;
+    struct transfer *transfer = transfer_of(checker, actor, event);
+    if (!transfer) {
+        return;
+    }
+    int64_t offset = event->values[1];
+    int64_t length = event->values[2];
+    int64_t region = event->values[3];
+    REQUIRE(checker, actor, offset == transfer->landed && length <= transfer->accepted - offset,
+            "%" PRId64 " bytes landed at offset %" PRId64 " of a transfer that had %" PRId64
+            " of %" PRId64,
+            length, offset, transfer->landed, transfer->accepted);
+    REQUIRE(checker, actor, region == 0 || region == transfer->region,
+            "bytes were written to region %" PRId64 ", which was not granted for them", region);
+    transfer->landed += length;
+    weft_verdict_progress(checker->engine);
+}
+
+static void on_finish(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct checker *checker = context;
+    struct process *process = process_of(checker, actor);
+    struct transfer *transfer = transfer_of(checker, actor, event);
+    if (!transfer) {
+        return;
+    }
+    bool whole = event->values[2] == WEFT_OK || event->values[2] == WEFT_ERR_TRUNCATED;
+    REQUIRE(checker, actor,
+            event->values[1] == transfer->landed &&
+                (!whole || transfer->landed == transfer->accepted),
+            "reported %" PRId64 " bytes delivered when %" PRId64 " of %" PRId64 " had landed",
+            event->values[1], transfer->landed, transfer->accepted);
+    struct region *region = find_region(process, transfer->region);
+    if (region) {
+        region->grants--;
+    }
+    HASH_DEL(process->transfers, transfer);
+    free(transfer);
+}
+
+static void on_connection(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    (void)context;
+    if (event->values[1] == WEFT_CONNECTION_CONNECTED) {
+        ++*weft_verdict_counter(actor->engine, "fragment.connections");
+    }
+}
+
+static void on_discard(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    (void)context;
+    bool stale = event->values[1] == WEFT_DISCARD_STALE;
+    ++*weft_verdict_counter(actor->engine, stale ? "fragment.stale" : "fragment.malformed");
+}
+
+static void *start(struct weft_run *run)
+{
+    static const struct {
+        const struct weft_event_type *type;
+        weft_listener *listener;
+    } listeners[] = {
+        {&weft_fragment_started, on_start},      {&weft_fragment_stopped, on_stop},
+        {&weft_fragment_transmitted, on_packet}, {&weft_fragment_region, on_region},
+        {&weft_fragment_accepted, on_accept},    {&weft_fragment_landed, on_landing},
+        {&weft_fragment_finished, on_finish},    {&weft_fragment_connection, on_connection},
+        {&weft_fragment_discarded, on_discard},
+    };
+    struct checker *checker = WEFT_NEW(struct checker);
+    checker->engine = run->world.engine;
+    checker->damaged_packets = weft_scenario_uses(run->scenario, "faults", "inject");
+    for (size_t i = 0; i < WEFT_COUNT_OF(listeners); i++) {
+        weft_journal_listen(checker->engine, listeners[i].type, listeners[i].listener, checker);
+    }
+    return checker;
+}
+
+static void destroy(void *state)
+{
+    struct checker *checker = state;
+    for (size_t i = 0; i < checker->process_capacity; i++) {
+        WEFT_HASH_DRAIN(checker->processes[i].transfers, free);
+        WEFT_HASH_DRAIN(checker->processes[i].regions, free);
+    }
+    WEFT_HASH_DRAIN(checker->pairs, free);
+    free(checker->processes);
+    free(checker);
+}
+
+static const struct weft_run_hook fragment_checker = {
+    .name = "check fragment",
+    .stage = WEFT_STAGE_CHECKS,
+    .start = start,
+    .destroy = destroy,
+};
+
+WEFT_REGISTER(weft_run_hooks, fragment_checker);
