@@ -4,7 +4,8 @@ PACKAGES_test += python3-jsonschema python3-yaml
 # Both workers read every key, so a file named *_keys.c belongs to both, wherever it is.
 SIM_RUNNER_FOLDERS := $(addprefix scenarios/,runner faults checks programs explore)
 SCENARIO_OBJECTS := $(call objects,$(addprefix scenarios/,format traffic report cli)) \
-	$(filter %_keys.o,$(call objects,$(SIM_RUNNER_FOLDERS)))
+	$(filter %_keys.o,$(call objects,$(SIM_RUNNER_FOLDERS))) \
+	$(filter %/config.o,$(call objects,sim/device))
 SCENARIO_LIBS := -lyaml -lcsv -ljansson -lm
 SIM_RUNNER_OBJECTS := $(filter-out %_keys.o,$(call objects,$(SIM_RUNNER_FOLDERS)))
 

@@ -18,6 +18,8 @@ struct weft_run_request {
 
 struct weft_backend {
     const char *name;
+    /* Signals sent to weft go to the process in which `run` executes, and weft waits on. */
+    bool forwards_signals;
     /*
      * Optional. Called once for each scenario, in a process of its own, by `check` too. For bad
      * input returns NULL, with a complete message in `*error` to free.
@@ -39,6 +41,8 @@ struct weft_command {
 struct weft_option_group {
     const char *const *commands; /* Ends with NULL. */
     const struct argp *argp;     /* Its parser gets no input. */
+    /* Optional, in the command's own process once its options are parsed. False gives status 3. */
+    bool (*begin)(void);
     /* Optional, in the command's own process once its runs are over. False gives status 3. */
     bool (*finish)(struct weft_report *report);
 };

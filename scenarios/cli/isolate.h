@@ -12,4 +12,13 @@
 json_t *weft_isolate(json_t *(*work)(void *context), void *context, uint64_t timeout_ns,
                      struct weft_result *casualty);
 
+/* From now on, TERM, INT, HUP, USR1 and USR2 that come while a child works are passed to it. */
+void weft_isolate_forward_signals(void);
+
+/* Whether one of the first three has come since. */
+bool weft_isolate_interrupted(void);
+
+/* Real time, from an arbitrary start. */
+uint64_t weft_wall_clock_ns(void);
+
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "core/base/macros.h"
+#include "scenarios/format/memory.h"
 
 struct weft_counter_type {
     const char *name; /* "layer.what" */
@@ -25,5 +25,8 @@ WEFT_REGISTERED_DECLARE(weft_counter_types, const struct weft_counter_type);
 
 /* NULL if there is none of that name. */
 const struct weft_counter_type *weft_counter_type_find(const char *name);
+
+/* All of them, in order, ending with NULL. */
+const char **weft_counter_names(struct weft_arena *arena);
 
 #endif

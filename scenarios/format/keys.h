@@ -117,11 +117,13 @@ struct weft_pairs {
     size_t count;
 };
 
+WEFT_REGISTERED_DECLARE(weft_kinds, const struct weft_kind);
+
 /* For `check` and `decode` functions. */
 
 struct weft_arena *weft_decoder_arena(struct weft_decoder *decoder);
 
-/* Its own keys are filled in. Traffic comes next, and then sections in order of name. */
+/* It fills in this order: its size, settings, traffic, workloads, other sections, `expect`. */
 const struct weft_scenario *weft_decoder_scenario(const struct weft_decoder *decoder);
 
 /* Reports bad input at `node`, with a remedy unless `help` is NULL. Returns false. */

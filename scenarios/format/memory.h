@@ -15,6 +15,9 @@ char *weft_string_copy(const char *text);
 WEFT_PRINTF(1, 2) char *weft_string_format(const char *format, ...);
 WEFT_PRINTF(1, 0) char *weft_string_vformat(const char *format, va_list arguments);
 
+/* For qsort and bsearch, on strings or on structs that start with one. */
+int weft_compare_texts(const void *a, const void *b);
+
 /* Lengthens an array of `count` elements, which only this function has sized, by a zeroed one. */
 void *weft_array_extend(void *array, size_t count, size_t size);
 #define WEFT_APPEND(array, count)                                                                  \
@@ -30,6 +33,8 @@ void weft_arena_destroy(struct weft_arena *arena);
 void *weft_arena_alloc(struct weft_arena *arena, size_t count, size_t size);
 /* A copy of `length` bytes with a zero after them. */
 char *weft_arena_copy(struct weft_arena *arena, const void *data, size_t length);
+/* Moves a string from malloc into the arena. */
+char *weft_arena_adopt(struct weft_arena *arena, char *text);
 WEFT_PRINTF(2, 3) char *weft_arena_format(struct weft_arena *arena, const char *format, ...);
 
 /* How much has been handed out. */

@@ -5,7 +5,7 @@
 #include "core/base/failure.h"
 #include "scenarios/format/values.h"
 
-enum { WEFT_SCENARIO_VERSION = 1, WEFT_MAX_RANKS = 1 << 17 };
+enum { WEFT_SCENARIO_VERSION = 1, WEFT_MAX_NODES = 1 << 16, WEFT_MAX_RANKS = 1 << 17 };
 
 struct weft_network {
     unsigned topology;           /* An enum weft_topology. */
@@ -37,6 +37,9 @@ enum weft_measure {
     WEFT_MEASURE_THROUGHPUT,
     WEFT_MEASURES,
 };
+
+/* As `expect` spells it: "latency_p50". */
+const char *weft_measure_name(enum weft_measure measure);
 
 struct weft_item_bounds {
     size_t item; /* Its index in `traffic`. */
@@ -84,7 +87,7 @@ struct weft_scenario {
     /* Private. */
     struct weft_arena *arena;
     struct weft_section_value *sections;
-    struct weft_carried_file *files;
+    size_t section_count;
 };
 
 /*
@@ -95,6 +98,7 @@ struct weft_section {
     struct weft_key key;
     size_t size;
     bool workload; /* A scenario that has it needs no `traffic`. */
+    bool setting;  /* It is decoded before `traffic`, whose checks may read it. */
     /* Optional, and called whether or not the key was given; `node` is NULL if not. */
     bool (*check)(struct weft_decoder *decoder, void *value, const struct weft_node *node);
 };
@@ -124,6 +128,10 @@ struct weft_scenario *weft_scenario_load_text(const struct weft_source *source,
  */
 char *weft_scenario_text(const struct weft_scenario *scenario);
 
+/* Whether a list such as `faults` or `traffic` has an item of that kind. */
+bool weft_scenario_uses(const struct weft_scenario *scenario, const char *list, const char *kind);
+
+/* `scenario` may be NULL. */
 void weft_scenario_destroy(struct weft_scenario *scenario);
 
 #endif

@@ -10,7 +10,4 @@ struct weft_device_config;
 const struct weft_settings *weft_scenario_settings(const struct weft_scenario *scenario);
 const struct weft_device_config *weft_scenario_device(const struct weft_scenario *scenario);
 
-/* Whether a list such as `faults` or `traffic` has an item of that kind. */
-bool weft_scenario_uses(const struct weft_scenario *scenario, const char *list, const char *kind);
-
 #endif

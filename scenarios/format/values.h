@@ -53,6 +53,7 @@ struct weft_bounds {
 
 /* struct weft_bounds */
 extern const struct weft_value_type weft_type_count_bounds;
+extern const struct weft_value_type weft_type_size_bounds;
 extern const struct weft_value_type weft_type_duration_bounds;
 extern const struct weft_value_type weft_type_bandwidth_bounds;
 

@@ -17,4 +17,7 @@ struct weft_judging {
 void weft_judge(const struct weft_scenario *scenario, struct weft_judging judging,
                 struct weft_result *result);
 
+/* The last of those steps alone. It may be repeated. */
+void weft_judge_strictly(struct weft_result *result);
+
 #endif

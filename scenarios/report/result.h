@@ -19,6 +19,17 @@ struct weft_result_counter {
     uint64_t value;
 };
 
+/* These lists grow by WEFT_APPEND. */
+struct weft_result_counts {
+    struct weft_result_counter *items;
+    size_t count;
+};
+
+struct weft_result_lines {
+    char **items;
+    size_t count;
+};
+
 struct weft_result_item {
     char *name;
     char *kind;
@@ -47,13 +58,13 @@ struct weft_result {
     uint64_t virtual_time_ns;
     uint64_t wall_time_ns;
 
-    WEFT_LIST_OF(struct weft_result_counter) counters; /* In order of name. */
-    WEFT_LIST_OF(struct weft_result_counter) probes;   /* Those that fired, likewise. */
+    struct weft_result_counts counters; /* In order of name. */
+    struct weft_result_counts probes;   /* Those that fired, likewise. */
     WEFT_LIST_OF(struct weft_result_item) items;
-    WEFT_LIST_OF(char *) notes;
-    WEFT_LIST_OF(char *) warnings; /* --strict turns these into a failure. */
-    WEFT_LIST_OF(char *) left_out; /* Expectations that do not apply to this run. */
-    char *output;                  /* What its programs printed; any bytes. */
+    struct weft_result_lines notes;
+    struct weft_result_lines warnings; /* --strict turns these into a failure. */
+    struct weft_result_lines left_out; /* Expectations that do not apply to this run. */
+    char *output;                      /* What its programs printed; any bytes. */
     size_t output_length;
 };
 

@@ -33,6 +33,8 @@ struct weft_run_hook {
     void (*gate_opened)(void *state);
     /* The last hold has been released. Called once: a hook may hold again, to stop services. */
     void (*wind_down)(void *state);
+    /* When its work last moved, or will next move, if weft_verdict_progress has not been told. */
+    uint64_t (*progress_ns)(void *state);
     /* The run has finished and nothing has failed so far. Objects with weft_verdict_fail. */
     void (*judge)(void *state);
     /* However the run ended, before `expect` is applied: may add to the result. */

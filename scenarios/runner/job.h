@@ -35,7 +35,8 @@ struct weft_sim_job_user {
  * Starts the launcher on `first_node`, from which the job's nodes count. The job opens the run's
  * gate, and its output goes to weft_run_output. `key` and `outlive_kills` are filled in here.
  */
-struct weft_sim_job *weft_sim_job_start(struct weft_run *run, struct weft_job_description job,
+struct weft_sim_job *weft_sim_job_start(struct weft_run *run,
+                                        struct weft_job_description description,
                                         uint32_t first_node, struct weft_sim_job_user *user);
 
 /* Ends what is left of it: call it from a hook's `stop`. `job` may be NULL. */
@@ -53,5 +54,37 @@ WEFT_MUST_CHECK enum weft_status weft_sim_endpoint_open(struct weft_sim_endpoint
                                                         struct weft_run *run,
                                                         struct weft_resident *resident);
 void weft_sim_endpoint_close(struct weft_sim_endpoint *endpoint);
+
+/* A stackless process on such an endpoint. Embed it, zeroed, in the program's own state. */
+struct weft_sim_process {
+    struct weft_program program;
+    const struct weft_sim_process_ops *ops;
+    struct weft_run *run;
+    struct weft_resident *resident;
+    struct weft_sim_endpoint endpoint;
+    char *ticket;
+    enum { WEFT_SIM_PROCESS_NEW, WEFT_SIM_PROCESS_RUNNING, WEFT_SIM_PROCESS_STOPPED } phase;
+    bool exiting;
+    int exit_code;
+};
+
+struct weft_sim_process_ops {
+    /* At its first step. An error fails the run. */
+    enum weft_status (*start)(struct weft_sim_process *process);
+    /* After weft_sim_process_exit: releases everything that came from its system. */
+    void (*stop)(struct weft_sim_process *process);
+    /* Optional, and called only between those two. */
+    void (*describe)(struct weft_sim_process *process, struct weft_text *text);
+    /* As in struct weft_program. */
+    void (*ended)(struct weft_sim_process *process, const struct weft_exit *exit);
+};
+
+/* `ticket` is copied, and may be NULL. Returns its program. */
+struct weft_program *weft_sim_process_init(struct weft_sim_process *process,
+                                           const struct weft_sim_process_ops *ops,
+                                           struct weft_run *run, const char *ticket);
+
+/* From its own callbacks: it stops, and exits once its last datagrams have left. */
+void weft_sim_process_exit(struct weft_sim_process *process, int code);
 
 #endif

@@ -10,9 +10,7 @@
 
 #include "core/job/runtime.h"
 #include "scenarios/format/counter.h"
-#include "scenarios/format/scenario.h"
-
-extern const struct weft_family weft_traffic_family;
+#include "scenarios/format/traffic.h"
 
 /* The first member of a kind's own state, the rest of which starts at zero. */
 struct weft_part {
@@ -49,6 +47,8 @@ struct weft_traffic_kind {
     void (*start)(struct weft_part *part);
     /* Optional: what another part sent with weft_part_send. It may come before `start`. */
     void (*receive)(struct weft_part *part, struct weft_name from, struct weft_span payload);
+    /* Optional: a process has died, and the job outlives it. It may come before `start`. */
+    void (*peer_died)(struct weft_part *part, struct weft_name peer);
     /* For a part that is not done, whole lines such as "waits to receive from rank 1, tag 7\n". */
     void (*describe)(struct weft_part *part, struct weft_text *text);
     /*
@@ -57,6 +57,13 @@ struct weft_traffic_kind {
      */
     void (*stop)(struct weft_part *part);
 };
+
+static inline const struct weft_traffic_kind *
+weft_traffic_kind_of(const struct weft_scenario *scenario, size_t index)
+{
+    return WEFT_CONTAINER_OF(scenario->traffic.items[index].kind, const struct weft_traffic_kind,
+                             kind);
+}
 
 /*
  * This part has done its work; call it once. It may go on answering its peers. A rank enters the
@@ -71,7 +78,7 @@ void weft_part_fail(struct weft_part *part, enum weft_failure_kind kind, const c
 /* True for WEFT_OK. Otherwise fails the run, as `exit`, with "cannot <action>: <status>". */
 bool weft_part_check(struct weft_part *part, enum weft_status status, const char *action);
 
-/* A reliable control message to this item's part in another process. Failure fails the run. */
+/* A reliable control message to this item's part in another process, unless that has died. */
 void weft_part_send(struct weft_part *part, struct weft_name to, struct weft_span payload);
 
 /* Where to add to a counter. Keep the pointer: it lasts as long as the part. */

@@ -1,0 +1,360 @@
+#include "scenarios/format/recording.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "scenarios/format/decoder.h"
+
+enum column { TIME, FROM, TO, SIZE, TAG, COLUMNS };
+enum { LONGEST_CELL = 64, MOST_TITLE_ROWS = 100 };
+
+static const char *const headings[COLUMNS][6] = {
+    [TIME] = {"time", "timestamp"},
+    [FROM] = {"from", "source", "src", "sender"},
+    [TO] = {"to", "destination", "dst", "dest", "receiver"},
+    [SIZE] = {"size", "bytes", "length"},
+    [TAG] = {"tag"},
+};
+
+struct row {
+    struct weft_recorded message;
+    size_t order;
+};
+
+/* Positions count from 1, so that 0 means none. */
+struct header {
+    size_t positions[COLUMNS];
+    char units[COLUMNS][LONGEST_CELL];
+    size_t repeated;
+    size_t width;
+};
+
+struct cells {
+    size_t count;
+    size_t last_filled;
+    bool comment;
+    char texts[COLUMNS][2 * LONGEST_CELL]; /* With room for the heading's unit. */
+};
+
+struct reader {
+    struct weft_decoder *decoder;
+    const struct weft_key *key;
+    const struct weft_source *file;
+    char delimiter;
+    size_t row_offset;
+    size_t line_end;
+    size_t title_rows;
+    bool has_header;
+    struct header header;
+    struct cells cells;
+    WEFT_LIST_OF(struct row) rows;
+};
+
+static struct weft_place place_of_cell(const struct reader *reader, size_t position)
+{
+    const char *text = reader->file->text;
+    size_t at = reader->row_offset;
+    for (bool quoted = false; position > 1 && text[at] && (quoted || !strchr("\r\n", text[at]));
+         at++) {
+        quoted ^= text[at] == '"';
+        position -= !quoted && text[at] == reader->delimiter;
+    }
+    struct weft_place place = weft_place_of_byte(reader->file, at);
+    place.width = (uint32_t)strcspn(text + at, (char[]){reader->delimiter, '\r', '\n', '\0'});
+    return place;
+}
+
+static enum weft_dimension dimension_of(enum column column)
+{
+    return column == TIME   ? WEFT_DIMENSION_DURATION
+           : column == SIZE ? WEFT_DIMENSION_SIZE
+                            : WEFT_DIMENSION_COUNT;
+}
+
+static bool names_column(enum column column, const char *word, size_t length)
+{
+    for (const char *const *name = headings[column]; *name; name++) {
+        if (strlen(*name) == length && strncasecmp(*name, word, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* "time", "Time (us)", "time_us", "size [KiB]" or "from_rank". */
+static void read_heading(struct reader *reader, const char *cell)
+{
+    static const char separators[] = " _([/";
+    cell += strspn(cell, "# ");
+    size_t length = strcspn(cell, separators);
+    const char *rest = cell + length + strspn(cell + length, separators);
+    char sample[LONGEST_CELL + 1];
+    snprintf(sample, sizeof sample, "1%.*s", (int)strcspn(rest, ")]"), rest);
+    const char *unit = strcasecmp(sample + 1, "rank") == 0 ? "" : sample + 1;
+
+    struct header *header = &reader->header;
+    for (enum column column = 0; column < COLUMNS; column++) {
+        struct weft_quantity ignored;
+        if (!names_column(column, cell, length) ||
+            (*unit && (isdigit((unsigned char)*unit) ||
+                       weft_quantity_parse(dimension_of(column), sample, &ignored)))) {
+            continue;
+        }
+        header->repeated = header->positions[column] ? reader->cells.count : header->repeated;
+        header->positions[column] = reader->cells.count;
+        snprintf(header->units[column], LONGEST_CELL, "%s", unit);
+    }
+}
+
+static void on_cell(void *data, size_t length, void *context)
+{
+    struct reader *reader = context;
+    struct cells *cells = &reader->cells;
+    char text[LONGEST_CELL];
+    /* The dots keep the start of a long cell from passing for the whole. */
+    snprintf(text, sizeof text, "%.*s%s", LONGEST_CELL - 4, length ? (const char *)data : "",
+             length > LONGEST_CELL - 4 ? "..." : "");
+    cells->count++;
+    cells->last_filled = length ? cells->count : cells->last_filled;
+    cells->comment |= cells->count == 1 && *text == '#';
+    if (!reader->has_header) {
+        read_heading(reader, text);
+        return;
+    }
+    for (enum column column = 0; column < COLUMNS; column++) {
+        if (reader->header.positions[column] == cells->count) {
+            memcpy(cells->texts[column], text, sizeof text);
+        }
+    }
+}
+
+/* Whether `mark` sets off every group of three digits in the leading number: 1,234,567. */
+static bool groups_thousands(const char *text, char mark)
+{
+    size_t lead = strspn(text, "0123456789");
+    if (lead == 0 || lead > 3 || *text == '0' || text[lead] != mark) {
+        return false;
+    }
+    for (text += lead; *text == mark; text += 4) {
+        if (strspn(text + 1, "0123456789") != 3) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Spreadsheets write 1,234.5 in files with commas, and 1.234,5 in files with semicolons. */
+static void normalise_number(const struct reader *reader, enum column column, char *text)
+{
+    bool continental = reader->delimiter == ';';
+    bool has_fractions = column == TIME || *reader->header.units[column] ||
+                         text[strspn(text, "0123456789.,")] != '\0';
+    char mark = continental && strchr(text, '.') ? '.' : ',';
+    bool could_be_decimal = reader->delimiter != ',' && has_fractions &&
+                            strpbrk(text, ".,") == strrchr(text, mark) &&
+                            !strchr(text, mark == '.' ? ',' : '.');
+    bool drop = groups_thousands(text, mark) && !could_be_decimal;
+    bool decimal_comma = continental || !groups_thousands(text, ',');
+    char *out = text;
+    for (const char *at = text; *at; at++) {
+        if (!drop || *at != mark) {
+            *out++ = (char)(*at == ',' && decimal_comma ? '.' : *at);
+        }
+    }
+    *out = '\0';
+}
+
+static const char *parse_cell(struct reader *reader, enum column column, uint64_t *value)
+{
+    char text[sizeof reader->cells.texts[column]];
+    memcpy(text, reader->cells.texts[column], sizeof text);
+    if (!*text) {
+        return column == TAG ? NULL : "is empty";
+    }
+    normalise_number(reader, column, text);
+    size_t length = strlen(text);
+    if (isdigit((unsigned char)text[length - 1])) {
+        snprintf(text + length, sizeof text - length, "%s", reader->header.units[column]);
+    }
+    if (column == FROM || column == TO) {
+        uint32_t rank = 0;
+        const char *problem = weft_rank_parse(reader->decoder->scenario, text, &rank);
+        *value = rank;
+        return problem;
+    }
+    if (column == TIME) {
+        struct weft_quantity time;
+        const char *problem = weft_quantity_parse(WEFT_DIMENSION_DURATION, text, &time);
+        *value = time.magnitude;
+        return problem || !time.negative ? problem : "is negative";
+    }
+    const char *problem = weft_quantity_parse_whole(dimension_of(column), text, value);
+    uint64_t limit = column == TAG ? INT32_MAX : reader->key->max ? reader->key->max : UINT64_MAX;
+    return problem || *value <= limit ? problem : "is above the limit";
+}
+
+static const char *help_for(struct reader *reader, enum column column)
+{
+    if (column == TIME) {
+        return "write times such as 1.5us, or give the unit in the heading: time_us";
+    }
+    if (column == FROM || column == TO) {
+        return weft_arena_format(reader->decoder->arena,
+                                 "the ranks are 0 to %u; 'nodes' and 'ranks_per_node' set how many",
+                                 reader->decoder->scenario->ranks - 1);
+    }
+    return weft_quantity_help(dimension_of(column));
+}
+
+static char *read_message(struct reader *reader)
+{
+    if (reader->cells.last_filled > reader->header.width) {
+        return weft_place_error(place_of_cell(reader, reader->header.width + 1),
+                                "put quotes around a number that holds a comma",
+                                "this row has more cells than the header");
+    }
+    if (reader->rows.count == WEFT_MAX_RECORDED_MESSAGES) {
+        return weft_place_error(place_of_cell(reader, 1), "split it among several scenarios",
+                                "the recording passes the limit of %d messages",
+                                WEFT_MAX_RECORDED_MESSAGES);
+    }
+    uint64_t values[COLUMNS] = {0};
+    for (enum column column = 0; column < COLUMNS; column++) {
+        const char *problem = parse_cell(reader, column, &values[column]);
+        if (problem) {
+            return weft_place_error(place_of_cell(reader, reader->header.positions[column]),
+                                    help_for(reader, column), "%s: '%s' %s", headings[column][0],
+                                    reader->cells.texts[column], problem);
+        }
+    }
+    struct row row = {{values[TIME], values[SIZE], (uint32_t)values[FROM], (uint32_t)values[TO],
+                       (int32_t)values[TAG]},
+                      reader->rows.count};
+    *WEFT_APPEND(reader->rows.items, reader->rows.count) = row;
+    return NULL;
+}
+
+/* Rows above the header are titles. */
+static char *read_header(struct reader *reader)
+{
+    struct header *header = &reader->header;
+    reader->has_header = header->positions[TIME] && header->positions[FROM] &&
+                         header->positions[TO] && header->positions[SIZE];
+    header->width = reader->cells.last_filled;
+    if (!reader->has_header) {
+        *header = (struct header){0};
+        reader->title_rows += reader->cells.last_filled > 0;
+    } else if (header->repeated) {
+        return weft_place_error(place_of_cell(reader, header->repeated), "rename one of the two",
+                                "an earlier column has the same meaning");
+    }
+    return NULL;
+}
+
+static void on_row(int terminator, void *context)
+{
+    (void)terminator;
+    struct reader *reader = context;
+    if (!reader->has_header) {
+        reader->decoder->error = read_header(reader);
+    } else if (reader->cells.last_filled && !reader->cells.comment) {
+        reader->decoder->error = read_message(reader);
+    }
+    reader->cells = (struct cells){0};
+    reader->row_offset = reader->line_end;
+}
+
+static int is_space(unsigned char character)
+{
+    return character == ' ';
+}
+
+/* libcsv is fed a line at a time, so that each row knows where it was. */
+static void read_rows(struct reader *reader)
+{
+    const struct weft_source *file = reader->file;
+    struct csv_parser parser;
+    csv_init(&parser, CSV_APPEND_NULL | CSV_REPALL_NL);
+    csv_set_blk_size(&parser, 1 << 20);
+    csv_set_delim(&parser, (unsigned char)reader->delimiter);
+    csv_set_space_func(&parser, reader->delimiter == '\t' ? is_space : NULL);
+    while (reader->line_end < file->length && !reader->decoder->error &&
+           (reader->has_header || reader->title_rows <= MOST_TITLE_ROWS)) {
+        const char *line = file->text + reader->line_end;
+        size_t length = strcspn(line, "\r\n");
+        length += line[length] != '\0';
+        reader->line_end += length;
+        weft_need(csv_parse(&parser, line, length, on_cell, on_row, reader) == length ? reader
+                                                                                      : NULL);
+    }
+    /* An open quote would have swallowed every later row. */
+    csv_set_opts(&parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
+    if (!reader->decoder->error && csv_fini(&parser, on_cell, on_row, reader) != 0 &&
+        reader->has_header) {
+        reader->decoder->error = weft_place_error(place_of_cell(reader, 1), "add the closing quote",
+                                                  "a quote in this row is never closed");
+    }
+    csv_free(&parser);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    if (a->message.time_ns != b->message.time_ns) {
+        return a->message.time_ns < b->message.time_ns ? -1 : 1;
+    }
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+static void finish(struct reader *reader, struct weft_recording *recording)
+{
+    struct weft_arena *arena = reader->decoder->arena;
+    uint32_t ranks = reader->decoder->scenario->ranks;
+    size_t count = reader->rows.count;
+    qsort(reader->rows.items, count, sizeof *reader->rows.items, by_time);
+    struct weft_recorded *messages = weft_arena_alloc(arena, count, sizeof *messages);
+    bool *sends = weft_arena_alloc(arena, ranks, sizeof *sends);
+    bool *receives = weft_arena_alloc(arena, ranks, sizeof *receives);
+    for (size_t i = 0; i < count; i++) {
+        messages[i] = reader->rows.items[i].message;
+        messages[i].time_ns -= reader->rows.items[0].message.time_ns;
+        sends[messages[i].from] = true;
+        receives[messages[i].to] = true;
+    }
+    *recording =
+        (struct weft_recording){messages, count, weft_members_of_flags(arena, sends, ranks),
+                                weft_members_of_flags(arena, receives, ranks)};
+}
+
+static bool decode_recording(struct weft_decoder *decoder, const struct weft_key *key,
+                             const struct weft_node *node, void *field)
+{
+    struct weft_source file;
+    if (!weft_decode_file(decoder, node, &file)) {
+        return false;
+    }
+    /* The delimiter is the one with which a header turns up. */
+    struct reader reader = {0};
+    for (const char *delimiter = ",;\t|"; *delimiter && !reader.has_header; delimiter++) {
+        reader = (struct reader){decoder, key, &file, *delimiter};
+        read_rows(&reader);
+    }
+    if (!decoder->error && reader.rows.count == 0) {
+        decoder->error = weft_place_error(
+            weft_place_of_byte(&file, 0),
+            "start with 'time,from,to,size,tag', and then a row for each message",
+            reader.has_header ? "the recording has no messages"
+                              : "no header names the columns time, from, to and size");
+    }
+    if (!decoder->error) {
+        finish(&reader, field);
+    }
+    free(reader.rows.items);
+    return !decoder->error;
+}
+
+const struct weft_value_type weft_type_recording = {
+    "CSV file", "{\"type\": [\"string\", \"object\"]}", decode_recording};

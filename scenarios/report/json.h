@@ -1,0 +1,10 @@
+/* JSON strings from any bytes. */
+#ifndef WEFT_JSON_H
+#define WEFT_JSON_H
+
+#include <jansson.h>
+
+/* U+FFFD replaces what is not UTF-8. NULL gives NULL, which json_pack's "o*" leaves out. */
+json_t *weft_json_text(const char *text);
+
+#endif
