@@ -2,7 +2,7 @@
 #ifndef WEFT_LAUNCH_H
 #define WEFT_LAUNCH_H
 
-#include "scenarios/programs/programs_keys.h"
+#include "scenarios/programs/invocation.h"
 #include "scenarios/runner/hook.h"
 
 /* An item whose time has come. All of it lasts until the run's hooks are destroyed. */
@@ -27,8 +27,5 @@ WEFT_REGISTERED_DECLARE(weft_program_hosts, struct weft_program_host);
 
 /* The host calls this once, when every rank has ended. Until then the item holds the run. */
 void weft_launch_finished(struct weft_launch *launch);
-
-/* The executable that an item names, to free; NULL if there is none yet. For work before a run. */
-char *weft_program_find(const struct weft_scenario *scenario, const struct weft_program_spec *spec);
 
 #endif

@@ -14,12 +14,14 @@ struct weft_program_spec {
     const char *cwd; /* Or NULL. */
 
     const char *name;
+    bool named; /* The scenario gave that name. */
     uint32_t node;
     uint32_t ranks; /* 0 if not given. */
     uint64_t start_ns;
     WEFT_LIST_OF(const char *) after;
     bool service;
     bool restart;
+    uint64_t restart_delay_ns;
     WEFT_LIST_OF(const char *) files;
     const char *input; /* The text of its standard input, or NULL. */
     int exit;

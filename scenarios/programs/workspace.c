@@ -1,0 +1,117 @@
+#include "scenarios/programs/workspace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool copy_file(const char *from, const char *to, mode_t mode)
+{
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    int target =
+        source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode | S_IWUSR);
+    ssize_t moved = target < 0 ? -1 : 1;
+    while (moved > 0) {
+        moved = sendfile(target, source, NULL, INT32_MAX / 2);
+    }
+    int error = errno;
+    if (target >= 0) {
+        close(target);
+    }
+    if (source >= 0) {
+        close(source);
+    }
+    errno = error;
+    return moved == 0;
+}
+
+static bool copy_entry(const FTSENT *entry, const char *to)
+{
+    switch (entry->fts_info) {
+    case FTS_D:
+        return mkdir(to, S_IRWXU) == 0 || errno == EEXIST;
+    case FTS_DP:
+        return true;
+    case FTS_F:
+        return copy_file(entry->fts_path, to, entry->fts_statp->st_mode & ACCESSPERMS);
+    default:
+        errno = entry->fts_errno ? entry->fts_errno : EINVAL;
+        return false;
+    }
+}
+
+static char *copy_into(const char *folder, const char *path)
+{
+    char *root = weft_string_copy(path);
+    for (size_t end = strlen(root); end > 1 && root[end - 1] == '/'; end--) {
+        root[end - 1] = '\0';
+    }
+    size_t parent_length = (size_t)(basename(root) - root);
+    FTS *walk = weft_need(fts_open((char *[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL));
+    char *error = NULL;
+    for (FTSENT *entry; !error && (entry = fts_read(walk));) {
+        char *to = weft_string_format("%s/%s", folder, entry->fts_path + parent_length);
+        if (entry->fts_info == FTS_D && strcmp(entry->fts_path, folder) == 0) {
+            fts_set(walk, entry, FTS_SKIP);
+        } else if (!copy_entry(entry, to)) {
+            error = weft_string_format("cannot copy %s into $WEFT_TMP: %s", entry->fts_path,
+                                       strerror(errno));
+        }
+        free(to);
+    }
+    fts_close(walk);
+    free(root);
+    return error;
+}
+
+char *weft_workspace_create(struct weft_workspace *workspace,
+                            const struct weft_program_specs *specs)
+{
+    const char *parent = getenv("TMPDIR");
+    parent = parent && parent[0] == '/' ? parent : "/tmp";
+    *workspace = (struct weft_workspace){weft_string_format("%s/weft-XXXXXX", parent), NULL};
+    if (mkdtemp(workspace->root)) {
+        workspace->tmp = weft_string_format("%s/tmp", workspace->root);
+    }
+    if (!workspace->tmp || mkdir(workspace->tmp, S_IRWXU) < 0) {
+        return weft_string_format(
+            "cannot make a folder in %s: %s\nhelp: set TMPDIR to one that you "
+            "may write to",
+            parent, strerror(errno));
+    }
+    char *error = NULL;
+    for (size_t i = 0; i < specs->list.count; i++) {
+        for (size_t j = 0; !error && j < specs->list.items[i].files.count; j++) {
+            error = copy_into(workspace->tmp, specs->list.items[i].files.items[j]);
+        }
+    }
+    return error;
+}
+
+static void remove_tree(char *root)
+{
+    FTS *walk = weft_need(
+        fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL));
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_D) {
+            chmod(entry->fts_path, S_IRWXU);
+        } else {
+            unlinkat(AT_FDCWD, entry->fts_path, entry->fts_info == FTS_DP ? AT_REMOVEDIR : 0);
+        }
+    }
+    fts_close(walk);
+}
+
+void weft_workspace_destroy(struct weft_workspace *workspace)
+{
+    if (workspace->tmp) {
+        remove_tree(workspace->root);
+    }
+    free(workspace->root);
+    free(workspace->tmp);
+    *workspace = (struct weft_workspace){0};
+}

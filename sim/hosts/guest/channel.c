@@ -1,0 +1,83 @@
+/* Passes the turn between a thread and the simulator. */
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include "sim/hosts/guest/guest.h"
+
+void guest_await_turn(struct weft_mailbox *channel)
+{
+    while (atomic_load(&channel->turn) != WEFT_TURN_GUEST) {
+        REAL(futex, &channel->turn, FUTEX_WAIT, WEFT_TURN_SIMULATOR, 0);
+    }
+}
+
+void guest_attach(uint32_t slot)
+{
+    struct weft_mailbox *channel = weft_slot(guest_area, slot);
+    guest_await_turn(channel);
+    guest_self.slot = slot;
+    guest_self.channel = channel;
+    guest_self.process = weft_slot(guest_area, channel->process_slot);
+    guest_self.spin = (struct guest_spin){0};
+    channel->stirred = true;
+    guest_busy();
+    if (guest_self.process->debuggable) {
+        REAL(prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    }
+}
+
+long guest_request(enum weft_ask request, const long args[6])
+{
+    struct weft_mailbox *channel = guest_self.channel;
+    guest_spin_suspend();
+    channel->request = request;
+    for (size_t i = 0; i < WEFT_COUNT_OF(channel->args); i++) {
+        channel->args[i] = args[i];
+    }
+    atomic_store(&channel->turn, WEFT_TURN_SIMULATOR);
+    REAL(futex, &channel->turn, FUTEX_WAKE, 1);
+    guest_await_turn(channel);
+    /* After vfork the child has used this thread's state, which the caller is about to restore. */
+    if (request != WEFT_ASK_AWAIT_VFORK) {
+        guest_spin_resume();
+    }
+    return channel->result;
+}
+
+long guest_receive_descriptor(long result, bool close_on_exec, bool nonblocking)
+{
+    if (result < 0) {
+        return result;
+    }
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    struct msghdr message = {.msg_control = control, .msg_controllen = sizeof control};
+    result = REAL(recvmsg, guest_reserved + WEFT_RESERVED_COURIER, &message,
+                  MSG_DONTWAIT | (close_on_exec ? MSG_CMSG_CLOEXEC : 0));
+    if (result < 0 || (message.msg_flags & MSG_CTRUNC)) {
+        return -EMFILE;
+    }
+    int descriptor;
+    memcpy(&descriptor, CMSG_DATA((struct cmsghdr *)control), sizeof descriptor);
+    if (nonblocking) {
+        REAL(fcntl, descriptor, F_SETFL, O_NONBLOCK);
+    }
+    return descriptor;
+}
+
+bool guest_put_text(const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    if (bytes > sizeof guest_self.channel->text) {
+        return false;
+    }
+    memcpy(guest_self.channel->text, text, bytes);
+    return true;
+}
+
+void guest_inexact(const char *what, const char *detail)
+{
+    weft_append(weft_append(weft_append(guest_self.channel->text, what), " "), detail);
+    GUEST_ASK(INEXACT, 0);
+}

@@ -1,0 +1,126 @@
+/* Carries the replacement libibverbs' calls to the device. */
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "sim/hosts/guest/guest.h"
+#include "sim/verbs/port.h"
+
+enum { PAGE_BYTES = 4096, MOST_PROBES = 64 };
+
+/*
+ * An adapter pins every page, which would cost gigabytes that a test never touches. So the range
+ * must be mapped throughout, and its protection is tried on a sample of its pages.
+ */
+static enum weft_range examine(uint64_t address, uint64_t length)
+{
+    uint64_t first = address / PAGE_BYTES;
+    uint64_t last = (address + length - 1) / PAGE_BYTES;
+    if (length == 0) {
+        return WEFT_RANGE_WRITABLE;
+    }
+    if (address + length < address ||
+        REAL(msync, first * PAGE_BYTES, (last - first + 1) * PAGE_BYTES, MS_ASYNC) < 0) {
+        return WEFT_RANGE_UNMAPPED;
+    }
+    enum weft_range range = WEFT_RANGE_WRITABLE;
+    uint64_t stride = 1 + (last - first) / MOST_PROBES;
+    for (uint64_t page = first; page < last + stride; page += stride) {
+        /* The kernel adds zero to a word, or compares it, and says if it may not. */
+        uint32_t *word = (uint32_t *)(WEFT_MIN(page, last) * PAGE_BYTES);
+        if (REAL(futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) != -EFAULT) {
+            continue;
+        }
+        if (REAL(futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0) == -EFAULT) {
+            return WEFT_RANGE_UNMAPPED;
+        }
+        range = WEFT_RANGE_READABLE;
+    }
+    return range;
+}
+
+static void carry(struct weft_call *call, uint64_t pause_ns, bool repeat)
+{
+    struct weft_mailbox *channel = guest_self.channel;
+    guest_locate();
+    memcpy(&channel->call, call, call->bytes);
+    bool registers = call->op == WEFT_CALL_REG_MR || call->op == WEFT_CALL_REREG_MR;
+    GUEST_ASK(DEVICE, pause_ns, repeat, registers ? examine(call->mr.address, call->mr.length) : 0);
+    memcpy(call, &channel->call, channel->call.bytes);
+}
+
+static void call_device(struct weft_verbs_port *port, struct weft_call *call,
+                        struct weft_caller caller)
+{
+    (void)port;
+    (void)caller;
+    bool polls = call->op == WEFT_CALL_POLL_CQ;
+    uint32_t identity = guest_poll_identity(0, call->handle);
+    bool repeat = polls && guest_poll_repeats(identity);
+    if (repeat && guest_poll_prepaid(GUEST_CHEAP)) {
+        call->count = 0;
+        call->error = 0;
+        call->bytes = WEFT_CALL_HEADER_BYTES;
+        return;
+    }
+    GUEST_ENTER("");
+    uint64_t pause_ns = guest_poll_pause_ns();
+    carry(call, pause_ns, repeat);
+    if (polls && call->count == 0 && call->error == 0) {
+        guest_poll_missed(identity, guest_self.channel->result ? pause_ns : 0);
+    } else {
+        guest_busy();
+    }
+    guest_deliver_signals(NULL);
+}
+
+static int open_descriptor(struct weft_verbs_port *port)
+{
+    (void)port;
+    long descriptor = guest_receive_descriptor(GUEST_ASK(CHANNEL_OPEN, 0), true, false);
+    GUEST_ASK(CHANNEL_NAME, descriptor);
+    return (int)descriptor;
+}
+
+static void close_descriptor(struct weft_verbs_port *port, int descriptor)
+{
+    (void)port;
+    GUEST_ASK(CHANNEL_CLOSE, descriptor);
+    REAL(close, descriptor);
+}
+
+static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op op)
+{
+    (void)port;
+    struct guest_file file = {.descriptor = descriptor, .kind = GUEST_FILE_ANONYMOUS};
+    struct pollfd watched = {descriptor, POLLIN, 0};
+    int64_t deadline_ns = WEFT_NO_DEADLINE;
+    /* On hardware this is a read, and so a point at which the thread can be cancelled. */
+    int cancellation;
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &cancellation); // NOLINT(cert-pos47-c)
+    long result = 0;
+    while (result == 0 && REAL(poll, &watched, 1, 0) <= 0) {
+        GUEST_ENTER(weft_call_names[op]);
+        result = guest_await(&file, false, true, &deadline_ns);
+        if (result == WEFT_RESTART) {
+            result = guest_signal_restarts() ? 0 : -EINTR;
+        }
+        guest_deliver_signals(NULL);
+    }
+    pthread_setcanceltype(cancellation, NULL);
+    return watched.revents & POLLNVAL ? EBADF : (int)-result;
+}
+
+GUEST_EXPORT struct weft_verbs_port *weft_verbs_current_port(void)
+{
+    static const struct weft_verbs_port_ops ops = {
+        .call = call_device,
+        .open_descriptor = open_descriptor,
+        .close_descriptor = close_descriptor,
+        .await_descriptor = await_descriptor,
+    };
+    static struct weft_verbs_port port = {.ops = &ops};
+    return guest_self.channel ? &port : NULL;
+}

@@ -1,0 +1,212 @@
+/* Makes each process a client of the virtual device. */
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "sim/hosts/process/parts.h"
+
+/* After this many, a place is taken to spin, and its first empty poll pauses too. */
+enum { PROVEN_SPINS = 4 };
+
+static bool read_memory(void *process, uint64_t address, void *buffer, size_t length)
+{
+    return weft_process_read(process, address, buffer, length);
+}
+
+static bool write_memory(void *process, uint64_t address, const void *data, size_t length)
+{
+    return weft_process_write(process, address, data, length);
+}
+
+static bool is_mapped(void *opaque, uint64_t address, uint64_t length, bool writable)
+{
+    /* The thread has looked at its own pages: see port.c. */
+    const struct weft_process *process = opaque;
+    (void)address;
+    (void)length;
+    return process->registering >= (writable ? WEFT_RANGE_WRITABLE : WEFT_RANGE_READABLE);
+}
+
+static struct weft_device_channel *channel_of(struct weft_process *process, int64_t descriptor)
+{
+    return descriptor >= 0 && (size_t)descriptor < process->channel_capacity &&
+                   process->channels[descriptor].open
+               ? &process->channels[descriptor]
+               : NULL;
+}
+
+static void set_ready(void *process, int descriptor, bool ready)
+{
+    const struct weft_device_channel *channel = channel_of(process, descriptor);
+    if (!channel) {
+        return;
+    }
+    /* The process shares the descriptor's flags, so a read here might block. */
+    bool readable = poll(&(struct pollfd){channel->own, POLLIN, 0}, 1, 0) > 0;
+    if (ready && !readable) {
+        eventfd_write(channel->own, 1);
+        weft_process_stir(process, true, NULL);
+    } else if (!ready && readable) {
+        eventfd_read(channel->own, &(eventfd_t){0});
+    }
+}
+
+static void wake(void *process, enum weft_wake why)
+{
+    (void)why;
+    weft_process_stir(process, false, NULL);
+}
+
+static struct weft_client *client_of(struct weft_process *process)
+{
+    static const struct weft_client_ops ops = {
+        .read = read_memory,
+        .write = write_memory,
+        .mapped = is_mapped,
+        .set_ready = set_ready,
+        .wake = wake,
+    };
+    if (!process->client) {
+        process->client = weft_client_create(process->host->world->devices,
+                                             process->inhabitant.actor, &ops, process);
+    }
+    return process->client;
+}
+
+static void close_channel(struct weft_device_channel *channel)
+{
+    if (channel && channel->open) {
+        close(channel->own);
+        channel->open = false;
+    }
+}
+
+void weft_process_leave_device(struct weft_process *process, bool tidy)
+{
+    char *leaks = process->client && tidy ? weft_client_leaks(process->client) : NULL;
+    if (leaks) {
+        weft_verdict_note(process->host->engine, "%s on n%u leaked %s", process->name,
+                          process->node, leaks);
+        free(leaks);
+    }
+    if (process->client) {
+        weft_client_destroy(process->client);
+        process->client = NULL;
+    }
+    for (size_t i = 0; i < process->channel_capacity; i++) {
+        close_channel(&process->channels[i]);
+    }
+    free(process->channels);
+    process->channels = NULL;
+    process->channel_capacity = 0;
+}
+
+static enum weft_call_op op_of(const struct weft_thread *thread)
+{
+    uint16_t op = thread->channel->call.op;
+    return op < WEFT_CALL_COUNT ? op : WEFT_CALL_REFUSE;
+}
+
+const char *weft_device_request_name(const struct weft_thread *thread)
+{
+    return weft_call_names[op_of(thread)];
+}
+
+enum weft_request_timing weft_device_request_timing(const struct weft_thread *thread,
+                                                    uint64_t *cost_ns)
+{
+    if (weft_call_traits[op_of(thread)] & WEFT_CALL_SLOW) {
+        *cost_ns = WEFT_CALL_SLOW_NS;
+    }
+    bool repeat = thread->channel->args[1];
+    return repeat                            ? WEFT_AFTER_DEBT
+           : thread->channel->call.continued ? WEFT_AT_ONCE
+                                             : WEFT_AFTER_STALL;
+}
+
+/* Setting up and posting are work; asking and looking are not. */
+static bool is_work(enum weft_call_op op)
+{
+    const char *name = weft_call_names[op];
+    return op == WEFT_CALL_POST_RECV || op == WEFT_CALL_POST_SRQ_RECV ||
+           op == WEFT_CALL_CREATE_AH || op == WEFT_CALL_DESTROY_AH ||
+           ((weft_call_traits[op] & WEFT_CALL_SLOW) && op != WEFT_CALL_GET_DEVICE_LIST &&
+            !strstr(name, "query"));
+}
+
+static void learn_from(struct weft_thread *thread, bool repeat)
+{
+    struct weft_chain *vain = thread->vain_chain;
+    if (vain) {
+        vain->spins = repeat && vain == thread->chain ? vain->spins + 1 : 0;
+    }
+    thread->vain_chain = NULL;
+}
+
+static bool answer_device(struct weft_thread *thread, int64_t *args)
+{
+    struct weft_process *process = thread->process;
+    struct weft_call *call = &thread->channel->call;
+    enum weft_call_op op = op_of(thread);
+    bool repeat = args[1];
+    if (thread->waking) {
+        memcpy(call, thread->poll, sizeof thread->poll);
+        call->continued = true;
+    } else {
+        memcpy(thread->poll, call, sizeof thread->poll);
+        learn_from(thread, repeat);
+    }
+    process->registering = (enum weft_range)args[2];
+    weft_client_call(client_of(process), thread->actor, call);
+    if (op != WEFT_CALL_POLL_CQ || call->count > 0 || call->error) {
+        if (!call->error && is_work(op)) {
+            weft_verdict_progress(process->host->engine);
+        }
+        return weft_thread_reply(thread, 0);
+    }
+    bool spins = repeat || (thread->chain && thread->chain->spins >= PROVEN_SPINS);
+    if (spins && !thread->waking && !thread->channel->stirred) {
+        return weft_thread_block(thread, WEFT_WAIT_POLLING,
+                                 (int64_t)process->host->engine->now_ns + args[0]);
+    }
+    /* After a stir it no longer knows a repeat when it makes one. */
+    thread->vain_chain = repeat || thread->channel->stirred ? NULL : thread->chain;
+    return weft_thread_reply(thread, thread->waking != WEFT_NOT_WOKEN);
+}
+
+WEFT_ANSWERS(DEVICE, WEFT_AFTER_STALL, answer_device);
+
+static bool answer_channel_open(struct weft_thread *thread, int64_t *args)
+{
+    (void)args;
+    int own = eventfd(0, EFD_CLOEXEC);
+    thread->process->host->offered_channel = own;
+    return own < 0 ? weft_thread_reply(thread, -ENFILE) : weft_thread_reply_descriptor(thread, own);
+}
+
+WEFT_ANSWERS(CHANNEL_OPEN, WEFT_AT_ONCE, answer_channel_open);
+
+static bool answer_channel_name(struct weft_thread *thread, int64_t *args)
+{
+    struct weft_process *process = thread->process;
+    struct weft_device_channel offered = {.own = process->host->offered_channel};
+    offered.open = offered.own >= 0;
+    process->host->offered_channel = -1;
+    if (args[0] < 0 || args[0] > INT_MAX) {
+        close_channel(&offered);
+    } else {
+        WEFT_RESERVE(process->channels, process->channel_capacity, (size_t)args[0] + 1);
+        close_channel(&process->channels[args[0]]);
+        process->channels[args[0]] = offered;
+    }
+    return weft_thread_reply(thread, 0);
+}
+
+WEFT_ANSWERS(CHANNEL_NAME, WEFT_AT_ONCE, answer_channel_name);
+
+static bool answer_channel_close(struct weft_thread *thread, int64_t *args)
+{
+    close_channel(channel_of(thread->process, args[0]));
+    return weft_thread_reply(thread, 0);
+}
+
+WEFT_ANSWERS(CHANNEL_CLOSE, WEFT_AT_ONCE, answer_channel_close);

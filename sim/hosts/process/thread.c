@@ -1,0 +1,300 @@
+/* Schedules threads, and takes each request through its cost and stall to its handler. */
+#include "sim/hosts/process/parts.h"
+
+enum {
+    CALL_NS = 50,
+    WAKE_NS = 1000,
+    /* Another thread counts as ready if it will run within this time. */
+    READY_NS = 2 * WEFT_CALL_SLOW_NS,
+    /* Once a thread has made this many calls while no work moved, each takes longer than the last.
+     */
+    PATIENT_CALLS = 4096,
+    IMPATIENCE_NS = 4,
+};
+
+WEFT_REGISTERED_DECLARE(weft_request_handlers, struct weft_request_handler);
+
+static const struct weft_request_handler *handler_of(uint32_t request)
+{
+    static const struct weft_request_handler *handlers[WEFT_REQUESTS];
+    if (!handlers[0]) {
+        WEFT_REGISTERED_FOREACH(weft_request_handlers, struct weft_request_handler, handler) {
+            handlers[handler->request] = handler;
+        }
+    }
+    return request < WEFT_REQUESTS ? handlers[request] : NULL;
+}
+
+void weft_thread_schedule(struct weft_thread *thread, uint64_t delay_ns)
+{
+    struct weft_engine *engine = weft_thread_engine(thread);
+    weft_engine_schedule(engine, &thread->task, engine->now_ns + delay_ns);
+}
+
+static void stop_waiting(struct weft_thread *thread, enum weft_waking waking)
+{
+    struct weft_processes *host = thread->process->host;
+    if (thread->wait == WEFT_WAIT_FUTEX) {
+        TAILQ_REMOVE(&host->futex_waiters, thread, futex_link);
+    }
+    host->pollers -= thread->wait == WEFT_WAIT_POLLING;
+    thread->wait = WEFT_WAIT_NONE;
+    thread->waking = waking;
+}
+
+bool weft_thread_block(struct weft_thread *thread, enum weft_wait wait, int64_t deadline_ns)
+{
+    struct weft_processes *host = thread->process->host;
+    if (thread->waking == WEFT_NOT_WOKEN) {
+        thread->waiting_since_ns = host->engine->now_ns;
+    }
+    thread->wait = wait;
+    if (wait == WEFT_WAIT_FUTEX) {
+        TAILQ_INSERT_TAIL(&host->futex_waiters, thread, futex_link);
+    }
+    host->pollers += wait == WEFT_WAIT_POLLING;
+    if (deadline_ns != WEFT_NO_DEADLINE) {
+        weft_engine_schedule(host->engine, &thread->task,
+                             WEFT_MAX((uint64_t)deadline_ns, host->engine->now_ns));
+    }
+    if (weft_signals_pending(thread) &
+        (~thread->channel->blocked_signals | thread->awaited_signals)) {
+        weft_thread_interrupt(thread);
+    }
+    return false;
+}
+
+static uint64_t choose_stall(struct weft_thread *thread)
+{
+    uint32_t stall_ns = weft_choose(thread->actor, WEFT_CHOICE_STALL, WEFT_STALL_MAX_NS);
+    if (stall_ns > 0) {
+        thread->process->host->last_stalled = thread;
+    }
+    return stall_ns;
+}
+
+void weft_thread_wake(struct weft_thread *thread, enum weft_wait wait)
+{
+    if (thread->wait != wait) {
+        return;
+    }
+    stop_waiting(thread, WEFT_WOKEN_BY_EVENT);
+    /* Other wakes may be for nothing, and the call that follows one can be stalled instead. */
+    uint64_t stall_ns = wait == WEFT_WAIT_FUTEX ? choose_stall(thread) : 0;
+    weft_thread_schedule(thread, wait == WEFT_WAIT_POLLING ? 0 : WAKE_NS + stall_ns);
+}
+
+void weft_thread_interrupt(struct weft_thread *thread)
+{
+    thread->channel->stirred = true;
+    if (thread->wait != WEFT_WAIT_NONE && thread->wait < WEFT_WAIT_VFORK) {
+        stop_waiting(thread, WEFT_WOKEN_BY_SIGNAL);
+        weft_thread_schedule(thread, WAKE_NS);
+    }
+}
+
+static bool ready_in(const struct weft_thread *thread, uint64_t *delay_ns)
+{
+    const struct weft_engine *engine = weft_thread_engine(thread);
+    if (thread->wait != WEFT_WAIT_NONE || !weft_task_scheduled(&thread->task)) {
+        return false;
+    }
+    *delay_ns = weft_engine_task_ns(engine, &thread->task) - engine->now_ns;
+    return *delay_ns <= READY_NS;
+}
+
+/* How long to wait so that another thread of the process goes first, if one is to. */
+static uint64_t choose_precedence(struct weft_thread *thread)
+{
+    uint32_t ready = 0;
+    uint64_t delay_ns = 0;
+    const struct weft_thread *other;
+    TAILQ_FOREACH(other, &thread->process->threads, link) {
+        ready += ready_in(other, &delay_ns);
+    }
+    uint32_t chosen = ready ? weft_choose(thread->actor, WEFT_CHOICE_THREAD, ready) : 0;
+    TAILQ_FOREACH(other, &thread->process->threads, link) {
+        if (chosen > 0 && ready_in(other, &delay_ns) && --chosen == 0) {
+            WEFT_PROBE("process.thread_gave_way");
+            return delay_ns + 1;
+        }
+    }
+    return 0;
+}
+
+/* Lets a loop that asks the same question for ever reach the run's time limit. */
+static uint64_t impatience_ns(struct weft_thread *thread)
+{
+    uint64_t progress_ns = weft_thread_engine(thread)->verdict->progress_ns;
+    if (thread->progress_ns != progress_ns) {
+        thread->progress_ns = progress_ns;
+        thread->fruitless_calls = 0;
+    }
+    thread->fruitless_calls++;
+    return thread->fruitless_calls > PATIENT_CALLS
+               ? (thread->fruitless_calls - PATIENT_CALLS) * IMPATIENCE_NS
+               : 0;
+}
+
+static void absorb_touches(struct weft_thread *thread)
+{
+    uint32_t touched = thread->channel->touched;
+    thread->channel->touched = 0;
+    if (touched) {
+        weft_process_touch(thread->process, touched, thread);
+    }
+}
+
+/* Returns whether the request can be answered now; otherwise the thread is scheduled. */
+static bool admit(struct weft_thread *thread, const struct weft_request_handler *handler)
+{
+    struct weft_mailbox *channel = thread->channel;
+    enum weft_ask request = handler->request;
+    if (request == WEFT_ASK_CHAIN) {
+        /* Whether this is needed depends on addresses, so it must change nothing. */
+        return true;
+    }
+    enum weft_request_timing timing = handler->timing;
+    uint64_t cost_ns = request == WEFT_ASK_EXIT ? WEFT_CALL_SLOW_NS : CALL_NS;
+    channel->name[sizeof channel->name - 1] = '\0';
+    const char *call = channel->name;
+    if (request == WEFT_ASK_DEVICE) {
+        timing = weft_device_request_timing(thread, &cost_ns);
+        call = weft_device_request_name(thread);
+    }
+    const struct weft_site *site = weft_chain_site(thread, call);
+    bool stalls = timing == WEFT_AFTER_STALL;
+    if (site && (stalls || (timing == WEFT_AFTER_DEBT && site != thread->actor->site))) {
+        weft_actor_visit(thread->actor, site);
+    }
+    uint64_t delay_ns = stalls ? choose_stall(thread) + choose_precedence(thread) : 0;
+    if (request == WEFT_ASK_LOCK) {
+        /* A calm run does not make this request, so unperturbed it must change nothing. */
+        if (delay_ns == 0) {
+            return true;
+        }
+    } else if (stalls) {
+        delay_ns += cost_ns + impatience_ns(thread);
+    }
+    absorb_touches(thread);
+    if (timing == WEFT_AT_ONCE) {
+        return true;
+    }
+    if (request != WEFT_ASK_DEVICE) {
+        thread->vain_chain = NULL;
+    }
+    weft_thread_schedule(thread, channel->debt_ns + delay_ns);
+    channel->debt_ns = 0;
+    return false;
+}
+
+/* Lets it run until it has a request. False if it has ended instead. */
+static bool resume(struct weft_thread *thread)
+{
+    struct weft_process *process = thread->process;
+    struct weft_mailbox *channel = thread->channel;
+    channel->now_ns = process->host->engine->now_ns;
+    channel->pending_signals = weft_signals_pending(thread);
+    channel->pollers = process->host->pollers;
+    channel->chain = 0;
+    thread->disturbed = false;
+    thread->waking = WEFT_NOT_WOKEN;
+    thread->requesting = false;
+    if (!process->real_pid && !weft_hosted_launch(process->hosted)) {
+        return false;
+    }
+    if (!weft_thread_exchange(thread)) {
+        weft_process_lost(process);
+        return false;
+    }
+    thread->requesting = true;
+    return true;
+}
+
+static void run(struct weft_task *task)
+{
+    struct weft_thread *thread = WEFT_CONTAINER_OF(task, struct weft_thread, task);
+    struct weft_process *process = thread->process;
+    struct weft_engine *engine = process->host->engine;
+    if (thread->wait != WEFT_WAIT_NONE) {
+        stop_waiting(thread, WEFT_WOKEN_BY_TIME);
+    }
+    if (process->stopped) {
+        return;
+    }
+    if (process->paused_until_ns > engine->now_ns) {
+        weft_engine_schedule(engine, task, process->paused_until_ns);
+        return;
+    }
+    bool admitted = thread->requesting;
+    do {
+        const struct weft_request_handler *handler = handler_of(thread->channel->request);
+        if (thread->requesting && !handler) {
+            weft_verdict_fail(engine, WEFT_FAILURE_CRASH,
+                              "%s on n%u overwrote the memory that it shares with weft",
+                              process->name, process->node);
+            return;
+        }
+        if (thread->requesting && !admitted && !admit(thread, handler)) {
+            return;
+        }
+        if (thread->requesting && !handler->answer(thread, thread->channel->args)) {
+            return;
+        }
+        admitted = false;
+        if (engine->verdict->failure && !process->host->culprit) {
+            process->host->culprit = thread;
+        }
+    } while (thread->channel && !engine->stopped && resume(thread));
+}
+
+struct weft_thread *weft_thread_create(struct weft_process *process)
+{
+    struct weft_processes *host = process->host;
+    uint32_t slot = weft_slot_take(host);
+    if (!slot) {
+        return NULL;
+    }
+    struct weft_thread *thread = WEFT_NEW(struct weft_thread);
+    *thread = (struct weft_thread){
+        .process = process,
+        .channel = weft_slot(host->area, slot),
+        .slot = slot,
+        .cpu = -1,
+        .task.run = run,
+    };
+    TAILQ_INIT(&thread->signals.items);
+    uint32_t number = process->threads_started++;
+    if (number > 0) {
+        thread->actor = weft_actor_create(host->engine, process->node, "%s/t%u",
+                                          process->inhabitant.actor->name, number);
+        thread->actor->process = process->inhabitant.actor;
+    } else {
+        /* A child's name is its program's, with "/p2" added for each generation. */
+        const struct weft_command *command = &process->hosted->command;
+        thread->actor = weft_actor_create(host->engine, process->node, "%s%s", command->actor,
+                                          process->name + strlen(command->name));
+    }
+    thread->actor->describe = weft_thread_describe;
+    thread->actor->owner = thread;
+    thread->channel->turn = WEFT_TURN_SIMULATOR;
+    thread->channel->process_slot = process->slot;
+    thread->channel->tid = number == 0 ? process->pid : ++host->last_pid;
+    process->shared->threads++;
+    TAILQ_INSERT_TAIL(&process->threads, thread, link);
+    SLIST_INSERT_HEAD(&host->all_threads, thread, owned_link);
+    return thread;
+}
+
+void weft_thread_end(struct weft_thread *thread)
+{
+    struct weft_process *process = thread->process;
+    stop_waiting(thread, WEFT_NOT_WOKEN);
+    weft_engine_cancel(process->host->engine, &thread->task);
+    weft_signal_queue_clear(&thread->signals);
+    TAILQ_REMOVE(&process->threads, thread, link);
+    weft_slot_give(process->host, thread->slot);
+    process->shared->threads--;
+    thread->channel = NULL;
+    thread->actor->describe = NULL;
+}
