@@ -1,0 +1,249 @@
+/* The service's streams: data goes on to each sink, and their least acknowledgement goes back. */
+#include "core/iof/service_state.h"
+
+#include "core/base/probe.h"
+#include "core/iof/events.h"
+
+/* How long a sink may owe an acknowledgement before its node is first probed. */
+enum { PATIENCE_NS = 1000000000 };
+
+static void observe(struct weft_iof_service *service, const struct weft_event_type *type,
+                    const struct weft_iof_attachment *attachment)
+{
+    const struct weft_iof_relay *relay = attachment->relay;
+    struct weft_iof_remote sink = attachment->publication->sink;
+    weft_observe(service->system, WEFT_EVENT(*type, weft_name_key(relay->stream.origin),
+                                             relay->stream.tag, (int64_t)relay->offset,
+                                             weft_name_key(sink.proxy), (int64_t)sink.handle));
+}
+
+static void free_attachment(struct weft_iof_service *service,
+                            struct weft_iof_attachment *attachment)
+{
+    TAILQ_REMOVE(&attachment->relay->attachments, attachment, of_relay);
+    LIST_REMOVE(attachment, of_publication);
+    weft_handles_remove(&service->attachments, attachment->handle);
+    weft_free(service->system, attachment);
+}
+
+static void free_relay(struct weft_iof_service *service, struct weft_iof_relay *relay)
+{
+    struct weft_system *system = service->system;
+    while (!TAILQ_EMPTY(&relay->attachments)) {
+        free_attachment(service, TAILQ_FIRST(&relay->attachments));
+    }
+    HASH_DEL(service->relays, relay);
+    weft_free(system, relay);
+}
+
+/* Tells the source what all its sinks have taken, and forgets a stream that is over. */
+static void acknowledge(struct weft_iof_service *service, struct weft_iof_relay *relay)
+{
+    uint64_t least = relay->offset;
+    const struct weft_iof_attachment *attachment;
+    TAILQ_FOREACH(attachment, &relay->attachments, of_relay) {
+        least = WEFT_MIN(least, attachment->acked);
+    }
+    bool closed = relay->ended && TAILQ_EMPTY(&relay->attachments);
+    if (least == relay->acked && !closed) {
+        return;
+    }
+    relay->acked = least;
+    struct weft_iof_message ack = {.kind = WEFT_IOF_ACK,
+                                   .handle = relay->source.handle,
+                                   .stream = relay->stream,
+                                   .offset = least,
+                                   .closed = closed};
+    enum weft_status status =
+        weft_iof_send(service->config.control, relay->source.proxy, WEFT_CONTROL_IOF_PROXY, &ack);
+    if (closed) {
+        free_relay(service, relay);
+    }
+    weft_iof_report(&service->config, status, "cannot acknowledge forwarded data");
+}
+
+static void detach(struct weft_iof_service *service, struct weft_iof_attachment *attachment)
+{
+    struct weft_iof_relay *relay = attachment->relay;
+    observe(service, &weft_iof_event_detach, attachment);
+    free_attachment(service, attachment);
+    acknowledge(service, relay);
+}
+
+static enum weft_status attach(struct weft_iof_service *service, struct weft_iof_relay *relay,
+                               struct weft_iof_publication *publication)
+{
+    struct weft_iof_attachment *attachment = weft_calloc(service->system, 1, sizeof *attachment);
+    if (!attachment || weft_handles_add(&service->attachments, service->system, attachment,
+                                        &attachment->handle) != WEFT_OK) {
+        weft_free(service->system, attachment);
+        return WEFT_ERR_MEMORY;
+    }
+    if (relay->offset > 0) {
+        WEFT_PROBE("iof.late_sink");
+    }
+    attachment->relay = relay;
+    attachment->publication = publication;
+    attachment->acked = relay->offset;
+    TAILQ_INSERT_TAIL(&relay->attachments, attachment, of_relay);
+    LIST_INSERT_HEAD(&publication->attachments, attachment, of_publication);
+    observe(service, &weft_iof_event_attach, attachment);
+    return WEFT_OK;
+}
+
+static bool carries(const struct weft_iof_subscription *subscription,
+                    const struct weft_iof_relay *relay)
+{
+    return weft_iof_selectors_match(subscription->origin, weft_iof_selector_of(relay->stream));
+}
+
+/* Attaches the sinks that new routes lead to. The mark keeps overlapping ones from doubling. */
+static enum weft_status reroute(struct weft_iof_service *service, struct weft_iof_relay *relay)
+{
+    uint64_t mark = ++service->marks;
+    struct weft_iof_attachment *attachment;
+    TAILQ_FOREACH(attachment, &relay->attachments, of_relay) {
+        attachment->publication->mark = mark;
+    }
+    struct weft_iof_subscription *subscription;
+    TAILQ_FOREACH(subscription, &service->subscriptions, link) {
+        struct weft_iof_route *route =
+            carries(subscription, relay) ? TAILQ_FIRST(&subscription->routes) : NULL;
+        for (; route; route = TAILQ_NEXT(route, of_subscription)) {
+            if (route->publication->mark != mark &&
+                attach(service, relay, route->publication) != WEFT_OK) {
+                return WEFT_ERR_MEMORY;
+            }
+            route->publication->mark = mark;
+        }
+    }
+    relay->epoch = service->epoch;
+    return WEFT_OK;
+}
+
+static void forward(struct weft_iof_service *service, struct weft_iof_relay *relay,
+                    struct weft_span payload)
+{
+    enum weft_status status = relay->epoch == service->epoch ? WEFT_OK : reroute(service, relay);
+    struct weft_iof_message data = {.kind = WEFT_IOF_DATA,
+                                    .stream = relay->stream,
+                                    .offset = relay->offset,
+                                    .payload = payload};
+    relay->offset += payload.length;
+    relay->ended = payload.length == 0;
+    struct weft_iof_attachment *attachment;
+    TAILQ_FOREACH(attachment, &relay->attachments, of_relay) {
+        data.handle = attachment->handle;
+        data.sink = attachment->publication->sink.handle;
+        data.serial = ++service->serial;
+        enum weft_status sent =
+            weft_iof_send(service->config.control, attachment->publication->sink.proxy,
+                          WEFT_CONTROL_IOF_PROXY, &data);
+        status = sent == WEFT_ERR_MEMORY ? sent : status;
+    }
+    if (TAILQ_EMPTY(&relay->attachments)) {
+        WEFT_PROBE("iof.unrouted");
+    } else if (!weft_timer_running(&service->patience)) {
+        service->patience_ns = PATIENCE_NS;
+        weft_timer_start(service->config.control->loop, &service->patience, PATIENCE_NS);
+    }
+    acknowledge(service, relay);
+    weft_iof_report(&service->config, status, "cannot forward data to a sink");
+}
+
+static struct weft_iof_relay *add_relay(struct weft_iof_service *service,
+                                        struct weft_iof_remote source,
+                                        struct weft_iof_stream stream)
+{
+    struct weft_system *system = service->system;
+    struct weft_iof_relay *relay = weft_calloc(system, 1, sizeof *relay);
+    if (relay) {
+        relay->source = source;
+        relay->stream = stream;
+        TAILQ_INIT(&relay->attachments);
+        HASH_ADD(hh, service->relays, source, sizeof source, relay);
+        if (WEFT_HASH_ADDED(relay, hh)) {
+            return relay;
+        }
+    }
+    weft_free(system, relay);
+    weft_iof_report(&service->config, WEFT_ERR_MEMORY, "cannot take up a stream");
+    return NULL;
+}
+
+void weft_iof_relay_data(struct weft_iof_service *service, struct weft_name from,
+                         const struct weft_iof_message *data)
+{
+    struct weft_iof_remote source = {from, data->handle};
+    struct weft_iof_relay *relay;
+    HASH_FIND(hh, service->relays, &source, sizeof source, relay);
+    if (!relay && data->offset == 0 && !(relay = add_relay(service, source, data->stream))) {
+        return;
+    }
+    if (!relay || relay->ended || data->offset != relay->offset) {
+        WEFT_PROBE("iof.stale");
+        service->counters.stale++;
+        return;
+    }
+    forward(service, relay, data->payload);
+}
+
+void weft_iof_relay_ack(struct weft_iof_service *service, struct weft_name from,
+                        const struct weft_iof_message *ack)
+{
+    struct weft_iof_attachment *attachment = weft_handles_find(&service->attachments, ack->handle);
+    if (!attachment || !weft_name_equal(attachment->publication->sink.proxy, from) ||
+        ack->offset < attachment->acked) {
+        WEFT_PROBE("iof.stale");
+        service->counters.stale++;
+        return;
+    }
+    struct weft_iof_relay *relay = attachment->relay;
+    if (ack->offset > relay->offset ||
+        (ack->closed && (!relay->ended || ack->offset != relay->offset))) {
+        WEFT_PROBE("iof.malformed");
+        service->counters.malformed++;
+        return;
+    }
+    attachment->acked = ack->offset;
+    if (ack->closed) {
+        detach(service, attachment);
+    } else {
+        acknowledge(service, relay);
+    }
+}
+
+void weft_iof_relay_review(struct weft_iof_service *service,
+                           struct weft_iof_publication *publication)
+{
+    struct weft_iof_attachment *attachment, *next;
+    LIST_FOREACH_SAFE(attachment, &publication->attachments, of_publication, next) {
+        const struct weft_iof_route *route = LIST_FIRST(&publication->routes);
+        while (route && !carries(route->subscription, attachment->relay)) {
+            route = LIST_NEXT(route, of_publication);
+        }
+        if (!route) {
+            WEFT_PROBE("iof.sink_left");
+            detach(service, attachment);
+        }
+    }
+}
+
+void weft_iof_relay_orphan(struct weft_iof_service *service, struct weft_name proxy)
+{
+    struct weft_iof_relay *relay, *next;
+    HASH_ITER(hh, service->relays, relay, next) {
+        if (!relay->ended && weft_name_equal(relay->source.proxy, proxy)) {
+            WEFT_PROBE("iof.source_died");
+            forward(service, relay, (struct weft_span){0});
+        }
+    }
+}
+
+void weft_iof_relay_clear(struct weft_iof_service *service)
+{
+    while (service->relays) {
+        free_relay(service, service->relays);
+    }
+    weft_handles_release(&service->attachments, service->system);
+}

@@ -1,0 +1,104 @@
+/* What the service's routes and its streams share. Private to core/iof. */
+#ifndef WEFT_IOF_SERVICE_STATE_H
+#define WEFT_IOF_SERVICE_STATE_H
+
+#include "core/base/handles.h"
+#include "core/base/hash.h"
+#include "core/iof/message.h"
+#include "core/iof/service.h"
+
+/* A source or a sink: its proxy, and its handle there. */
+struct weft_iof_remote {
+    struct weft_name proxy;
+    uint64_t handle;
+};
+
+struct weft_iof_publication {
+    struct weft_iof_remote sink;
+    struct weft_iof_selector endpoint;
+    LIST_HEAD(, weft_iof_route) routes;
+    LIST_HEAD(, weft_iof_attachment) attachments;
+    uint64_t mark; /* Scratch for rerouting a stream. */
+    UT_hash_handle hh;
+};
+
+struct weft_iof_subscription {
+    struct weft_name proxy;
+    struct weft_iof_selector origin;
+    struct weft_iof_selector target;
+    TAILQ_HEAD(, weft_iof_route) routes;
+    TAILQ_ENTRY(weft_iof_subscription) link;
+};
+
+/* A publication that matches a subscription's target. */
+struct weft_iof_route {
+    struct weft_iof_subscription *subscription;
+    struct weft_iof_publication *publication;
+    TAILQ_ENTRY(weft_iof_route) of_subscription;
+    LIST_ENTRY(weft_iof_route) of_publication;
+};
+
+struct weft_iof_relay {
+    struct weft_iof_remote source;
+    struct weft_iof_stream stream;
+    uint64_t offset; /* Of the next byte. */
+    uint64_t acked;  /* As told to the source. */
+    bool ended;
+    uint64_t epoch; /* Of the routes, when its attachments were last worked out. */
+    TAILQ_HEAD(, weft_iof_attachment) attachments;
+    UT_hash_handle hh;
+};
+
+/* One stream going to one sink, however many subscriptions lead there. */
+struct weft_iof_attachment {
+    uint64_t handle;
+    struct weft_iof_relay *relay;
+    struct weft_iof_publication *publication;
+    uint64_t acked;
+    TAILQ_ENTRY(weft_iof_attachment) of_relay;
+    LIST_ENTRY(weft_iof_attachment) of_publication;
+};
+
+struct weft_iof_service {
+    struct weft_control_listener listener;
+    struct weft_iof_config config;
+    struct weft_system *system;
+    struct weft_iof_counters counters;
+
+    struct weft_iof_publication *publications;
+    TAILQ_HEAD(, weft_iof_subscription) subscriptions;
+    uint64_t epoch; /* Counts changes to the routes. */
+    uint64_t marks;
+
+    struct weft_iof_relay *relays;
+    struct weft_handles attachments;
+    uint32_t serial;
+    struct weft_timer patience; /* Probes sinks that owe acknowledgements. */
+    uint64_t patience_ns;
+};
+
+/* routes.c: carries out one of the four requests, and returns the reply's status. */
+enum weft_status weft_iof_routes_change(struct weft_iof_service *service, struct weft_name from,
+                                        const struct weft_iof_message *request);
+/* routes.c: removes a proxy's publications and subscriptions, or with NULL everyone's. */
+void weft_iof_routes_forget(struct weft_iof_service *service, const struct weft_name *proxy);
+
+/* relay.c */
+void weft_iof_relay_data(struct weft_iof_service *service, struct weft_name from,
+                         const struct weft_iof_message *data);
+void weft_iof_relay_ack(struct weft_iof_service *service, struct weft_name from,
+                        const struct weft_iof_message *ack);
+/* Detaches from a sink the streams that no route takes there any more. */
+void weft_iof_relay_review(struct weft_iof_service *service,
+                           struct weft_iof_publication *publication);
+/* Ends the streams of a proxy that has died. */
+void weft_iof_relay_orphan(struct weft_iof_service *service, struct weft_name proxy);
+/* Frees every stream, and sends nothing. */
+void weft_iof_relay_clear(struct weft_iof_service *service);
+
+static inline bool weft_iof_attachment_owes(const struct weft_iof_attachment *attachment)
+{
+    return attachment->acked < attachment->relay->offset || attachment->relay->ended;
+}
+
+#endif
