@@ -121,7 +121,9 @@ struct weft_platform *weft_run_prepare(const struct weft_scenario *scenario, cha
     }
     const struct weft_network *network = &scenario->network;
     struct weft_platform_config config = {.nodes = scenario->nodes,
-                                          .file = network->platform.name,
+                                          .file = network->platform.text ? network->platform.name
+                                                                         : NULL,
+                                          .text = network->platform.text,
                                           .topology = network->topology,
                                           .bandwidth_bits_per_s = network->bandwidth_bits_per_s,
                                           .latency_ns = network->latency_ns};
@@ -290,9 +292,9 @@ static void fill_result(struct run *run)
     }
     for (const struct weft_note *note = verdict->notes;
          note && note < verdict->notes + verdict->note_count; note++) {
-        if (note->repeats > 1) {
+        if (note->repeats > 0) {
             weft_result_note(result, "%s (%llu times)", note->text,
-                             (unsigned long long)note->repeats);
+                             (unsigned long long)note->repeats + 1);
         } else {
             weft_result_note(result, "%s", note->text);
         }

@@ -1,11 +1,9 @@
 #include "sim/fabric/platform.h"
 
-#include <errno.h>
 #include <math.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/assert.h"
@@ -14,7 +12,7 @@
 #include "sim/fabric/simgrid.h"
 #include "sim/fabric/topology.h"
 
-enum { FILE_BYTES_MAX = 256 << 20, CHECKED_NODES_MAX = 32 };
+enum { CHECKED_NODES_MAX = 32 };
 
 struct known_route {
     uint64_t ends;
@@ -79,28 +77,6 @@ static char *check_text(const char *file, const char *text)
         }
     }
     return NULL;
-}
-
-/* SimGrid is given a copy, so that it never takes a file's name for a library to load. */
-static char *copy_file(const char *file, FILE *out)
-{
-    FILE *in = fopen(file, "re");
-    struct stat status;
-    if (!in || fstat(fileno(in), &status) != 0) {
-        return weft_sim_format("%s: %s", file, strerror(errno));
-    }
-    char *error;
-    if (!S_ISREG(status.st_mode) || status.st_size > FILE_BYTES_MAX) {
-        error = weft_sim_format("%s: a platform must be a file of at most 256 MiB", file);
-    } else {
-        char *text = weft_sim_calloc(1, (size_t)status.st_size + 1);
-        text[fread(text, 1, (size_t)status.st_size, in)] = '\0';
-        error = check_text(file, text);
-        fputs(strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text, out);
-        free(text);
-    }
-    fclose(in);
-    return error;
 }
 
 /* Any other pair without a route is found when it first sends. */
@@ -189,7 +165,8 @@ struct weft_platform *weft_platform_load(const struct weft_platform_config *conf
     FILE *copy = open_scratch(path);
     *error = NULL;
     if (config->file) {
-        *error = copy_file(config->file, copy);
+        *error = check_text(config->file, config->text);
+        fputs(config->text, copy);
     } else {
         weft_topology_write(config, copy);
     }

@@ -14,8 +14,10 @@ enum weft_topology {
 
 struct weft_platform_config {
     uint32_t nodes;
-    /* A SimGrid XML file, whose first hosts in natural name order become n0, n1, ...; or NULL. */
+    /* A SimGrid XML file's name, for messages, or NULL. */
     const char *file;
+    /* Its text. Its first hosts in natural order of name become n0, n1, ... */
+    const char *text;
     /* Without a file: */
     enum weft_topology topology;
     uint64_t bandwidth_bits_per_s;

@@ -43,6 +43,7 @@ struct weft_resident_hooks {
     /* Optional: whether this allocation is to fail. */
     bool (*fail_allocation)(void *context, struct weft_resident *resident);
     void *context;
+    uint32_t first_node; /* The world's node that spawn requests call 0. */
 };
 
 struct weft_residents *weft_residents_create(struct weft_world *world,

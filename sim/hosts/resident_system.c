@@ -176,11 +176,12 @@ static enum weft_status spawn(struct weft_system *system, const struct weft_spaw
 {
     struct weft_resident *parent = resident_of(system);
     struct weft_residents *residents = parent->residents;
-    if (request->node >= residents->world->nodes) {
+    uint64_t node = (uint64_t)residents->hooks.first_node + request->node;
+    if (node >= residents->world->nodes) {
         return WEFT_ERR_ARGUMENT;
     }
     child->id = (int)residents->count;
-    struct weft_resident *born = weft_resident_create(residents, request->name, request->node);
+    struct weft_resident *born = weft_resident_create(residents, request->name, (uint32_t)node);
     connect_streams(parent, born, child->streams);
     born->parent = parent;
     born->exit_descriptor = child->exit_descriptor = weft_descriptors_flag(&parent->descriptors);

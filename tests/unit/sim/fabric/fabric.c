@@ -58,9 +58,9 @@ static void begin_run(enum weft_fabric_model model, struct weft_strategy *strate
 static void load(enum weft_topology topology, uint32_t nodes)
 {
     char *error;
-    platform = weft_platform_load(
-        &(struct weft_platform_config){nodes, NULL, topology, UINT64_C(100000000000), LINK_NS},
-        &error);
+    platform = weft_platform_load(&(struct weft_platform_config){nodes, NULL, NULL, topology,
+                                                                 UINT64_C(100000000000), LINK_NS},
+                                  &error);
     CHECK_TEXT(error ? error : "", "");
 }
 

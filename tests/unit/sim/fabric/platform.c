@@ -1,9 +1,5 @@
 #include "sim/fabric/platform.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "sim/fabric/fabric.h"
 #include "tests/unit/test.h"
 
@@ -19,24 +15,20 @@ static struct weft_platform *platform;
 /* Returns the error, or "". */
 static const char *load(const char *text, uint32_t nodes)
 {
-    char path[] = "/tmp/weft-platform-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
-    fputs(text, file);
-    fclose(file);
     static char *error;
-    platform = weft_platform_load(&(struct weft_platform_config){nodes, .file = path}, &error);
-    unlink(path);
+    platform = weft_platform_load(&(struct weft_platform_config){nodes, "racks.xml", text}, &error);
     CHECK((platform == NULL) == (error != NULL));
     if (error) {
-        CHECK_CONTAINS(error, path);
+        CHECK_CONTAINS(error, "racks.xml");
     }
     return error ? error : "";
 }
 
-WEFT_TEST(platform, file_with_a_bom_gives_hosts_in_natural_order)
+WEFT_TEST(platform, file_gives_hosts_in_natural_order)
 {
     CHECK_TEXT(
-        load("\xef\xbb\xbf" HEADER HOSTS "<!-- no state_file here -->"
+        load(HEADER HOSTS
+             "<!-- no state_file here -->"
              "<link id=\"out\" bandwidth=\"1GBps\" latency=\"3us\"/>"
              "<link id=\"back\" bandwidth=\"2GBps\" latency=\"5us\"/>"
              "<route src=\"h9\" dst=\"h10\" symmetrical=\"NO\"><link_ctn id=\"out\"/></route>"
@@ -82,12 +74,4 @@ WEFT_TEST(platform, profiles_are_refused)
     CHECK_CONTAINS(
         load(HEADER HOSTS "<link id=\"l\" bandwidth=\"1GBps\" state_file=\"x\"/>" FOOTER, 2),
         ":5: platforms that change over time");
-}
-
-WEFT_TEST(platform, missing_file_is_refused)
-{
-    char *error;
-    CHECK(!weft_platform_load(&(struct weft_platform_config){2, .file = "absent.xml"}, &error));
-    CHECK_TEXT(error, "absent.xml: No such file or directory");
-    free(error);
 }
