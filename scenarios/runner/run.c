@@ -413,9 +413,6 @@ void weft_run_scenario(const struct weft_scenario *scenario, struct weft_platfor
                                          weft_scenario_device(scenario));
     TAILQ_INIT(&world->inhabitants);
     weft_verdict_counter(world->engine, "faults.fired");
-    if (options->trace) {
-        weft_journal_listen(world->engine, NULL, weft_trace_text, options->trace);
-    }
     if (options->starting) {
         options->starting(options->context, &run.public);
     }

@@ -10,6 +10,11 @@
 
 struct weft_run;
 
+struct weft_trace_file {
+    FILE *stream;     /* NULL for none. */
+    const char *name; /* One that ends in .json selects Chrome's format. May be NULL. */
+};
+
 struct weft_run_options {
     uint64_t seed;                  /* Labels the result. The strategy makes the choices. */
     struct weft_strategy *strategy; /* Fresh for each run. */
@@ -17,7 +22,7 @@ struct weft_run_options {
     bool calm;
     bool strict;
     bool passthrough; /* Programs use weft's own standard streams. */
-    FILE *trace;      /* Or NULL. */
+    struct weft_trace_file trace;
 
     /* Optional: called before any hook starts, and once `result` is judged. */
     void (*starting)(void *context, struct weft_run *run);

@@ -1,0 +1,71 @@
+/* --pcap FILE */
+#include <stdlib.h>
+
+#include "scenarios/cli/command.h"
+#include "scenarios/report/files.h"
+#include "scenarios/runner/hook.h"
+#include "scenarios/timeline/roce.h"
+#include "sim/device/events.h"
+
+enum { OPTION_PCAP = 0x730 };
+
+/* Opened by the command. Each run, in its fork, appends to it. */
+static struct weft_draft capture;
+static const char *path;
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    (void)state;
+    if (key == OPTION_PCAP) {
+        path = argument;
+    }
+    return key == OPTION_PCAP ? 0 : ARGP_ERR_UNKNOWN;
+}
+
+static bool begin(void)
+{
+    if (!path) {
+        return true;
+    }
+    if (!weft_draft_open(&capture, path)) {
+        return false;
+    }
+    weft_roce_write_header(capture.stream);
+    return true;
+}
+
+static bool finish(struct weft_report *report)
+{
+    (void)report;
+    return !capture.stream || weft_draft_commit(&capture);
+}
+
+static const struct argp_option options[] = {
+    {"pcap", OPTION_PCAP, "FILE", 0, "Write the packets' headers to FILE as RoCEv2, for Wireshark"},
+    {0},
+};
+
+static struct weft_option_group group = {(const char *const[]){"run", "replay", NULL},
+                                         &(const struct argp){options, parse_option},
+                                         .begin = begin, .finish = finish};
+WEFT_REGISTER(weft_option_groups, group);
+
+static void *start(struct weft_run *run)
+{
+    if (!capture.stream) {
+        return NULL;
+    }
+    weft_journal_listen(run->world.engine, &weft_event_send, weft_roce_capture, capture.stream);
+    return run;
+}
+
+static void report(void *state, struct weft_result *result)
+{
+    (void)state;
+    if (fflush(capture.stream) != 0 || ferror(capture.stream)) {
+        weft_result_conclude(result, WEFT_OUTCOME_ERROR, "cannot write %s: %m", path);
+    }
+}
+
+static struct weft_run_hook hook = {"pcap", WEFT_STAGE_CHECKS, .start = start, .report = report};
+WEFT_REGISTER(weft_run_hooks, hook);
