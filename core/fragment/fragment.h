@@ -8,7 +8,7 @@
 
 struct weft_fragment;
 
-enum { WEFT_FRAGMENT_EAGER_MAX = 1 << 20, WEFT_FRAGMENT_CREDITS_MAX = 4096 };
+enum { WEFT_FRAGMENT_EAGER_MAX = 1 << 20, WEFT_FRAGMENT_CREDITS_MAX = 1 << 14 };
 
 /* Zero gives every default. The first three must be the same throughout a job. */
 struct weft_fragment_settings {

@@ -92,6 +92,9 @@ static enum weft_status join(struct weft_rdma *rdma, struct weft_rdma_connection
         return WEFT_ERR_TRANSPORT;
     }
     memcpy(&connection->remote, remote->bytes, sizeof connection->remote);
+    if (!connection->remote) {
+        return WEFT_ERR_TRANSPORT;
+    }
     connection->remote->remote = connection;
     return WEFT_OK;
 }
@@ -184,7 +187,7 @@ static void deregister_region(struct weft_rdma *rdma, struct weft_rdma_region *r
     free(region);
 }
 
-/* A write that misses its regions is a bug in the runtime, so it ends the test. */
+/* A write that misses its regions ends the test, unless a forged packet may have misled it. */
 static void land(const struct weft_rdma_write *write, struct fake_rdma *target)
 {
     const struct fake_region *source = WEFT_CONTAINER_OF(write->region, struct fake_region, region);
@@ -195,8 +198,11 @@ static void land(const struct weft_rdma_write *write, struct fake_rdma *target)
     while (region && region->region.remote_key != write->remote_key) {
         region = TAILQ_NEXT(region, link);
     }
-    WEFT_ASSERT(region && region->writable &&
-                write->remote_offset + write->source.length <= region->memory.length);
+    if (!region || !region->writable || write->remote_offset > region->memory.length ||
+        write->source.length > region->memory.length - write->remote_offset) {
+        WEFT_ASSERT(target->wire->forged);
+        return;
+    }
     memcpy((uint8_t *)region->memory.data + write->remote_offset, write->source.data,
            write->source.length);
     target->wire->writes++;

@@ -22,6 +22,7 @@ struct fake_wire {
     struct weft_deferred delivery;
     TAILQ_HEAD(, fake_packet) packets;
     bool held;
+    bool forged; /* Packets may lie about regions, so writes that miss are dropped. */
     /* Optional: sees each message as it is about to arrive. False drops it. */
     bool (*tap)(struct fake_wire *wire, struct fake_packet *packet);
     unsigned writes;

@@ -1,0 +1,10 @@
+description: Ranks that open connections to each other at once end up with one for each pair.
+nodes: 4
+ranks_per_node: 2
+traffic:
+  - fragment: {pattern: all-to-all, size: [100B, 20KiB], count: 4}
+expect:
+  counters:
+    fragment.messages_delivered: 224
+    fragment.connections: 56
+  probes: [fragment.simultaneous_open]
