@@ -245,7 +245,12 @@ struct weft_rdma *weft_verbs_rdma(struct weft_verbs *verbs)
 
 unsigned weft_verbs_datagrams_unsent(struct weft_verbs *verbs)
 {
-    size_t unsent = verbs->datagrams.outbox.descriptors.in_use;
-    verbs->draining = unsent > 0;
-    return (unsigned)unsent;
+    const struct weft_pool *sends = &verbs->datagrams.outbox.descriptors;
+    /* The caller may sleep next, without turning the loop again. */
+    verbs->draining = sends->in_use > 0;
+    if (verbs->draining && arm(&verbs->poller)) {
+        while (poll_completions(&verbs->poller) > 0) {
+        }
+    }
+    return (unsigned)sends->in_use;
 }

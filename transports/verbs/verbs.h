@@ -44,7 +44,10 @@ void weft_verbs_close(struct weft_verbs *verbs);
 struct weft_datagram_port *weft_verbs_datagram_port(struct weft_verbs *verbs);
 struct weft_rdma *weft_verbs_rdma(struct weft_verbs *verbs);
 
-/* Datagrams that have not left yet. A process whose last words matter closes once this is 0. */
+/*
+ * Datagrams that have not left yet. A process whose last words matter closes once this is 0. It
+ * may poll, and makes their leaving wake the loop.
+ */
 unsigned weft_verbs_datagrams_unsent(struct weft_verbs *verbs);
 
 #endif
