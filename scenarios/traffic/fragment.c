@@ -122,8 +122,10 @@ static enum weft_status set_up(struct fragment_part *self)
         .rank = part->self.rank,
         .size = part->member->shape.ranks,
     };
+    bool sends_any = group->traffic->pattern == WEFT_PATTERN_PING_PONG ||
+                     weft_members_has(&group->traffic->from, spec.rank);
     enum weft_status status = weft_p2p_add_communicator(group->p2p, &spec, &group->communicator);
-    if (status == WEFT_OK && group->traffic->buffered) {
+    if (status == WEFT_OK && group->traffic->buffered && sends_any) {
         status = attach(group);
     }
     return status == WEFT_OK ? lay_out_flows(self) : status;
