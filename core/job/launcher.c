@@ -222,6 +222,7 @@ static void proxy_ended(struct weft_watch *watch)
     if (node->state == NODE_STARTING) {
         launcher->starting--;
         if (exit.signal == 0) {
+            launcher->result.unstarted |= !launcher->result.failed;
             record_end(launcher, weft_name_format(WEFT_NAME_PROXY(index)).text, exit,
                        " before it reached the launcher");
             kill_ranks(launcher);

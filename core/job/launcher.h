@@ -18,6 +18,7 @@ struct weft_job_result {
     /* What mpirun would exit with: 0, a rank's status, 128 + its signal, or 1. */
     int status;
     char message[WEFT_JOB_MESSAGE_BYTES]; /* "rank 3 on n1 was killed by signal 11" */
+    bool unstarted; /* It failed because a proxy never came up, through no fault of the ranks. */
 };
 
 /* All are called from the loop, and all but `finished` may be NULL. */

@@ -7,7 +7,8 @@
 static const struct weft_key keys[] = {
     {"eager_limit", &weft_type_size, FRAGMENT(eager_limit), .fallback = "12KiB", .min = 1,
      .max = 1 << 20, .help = "Longer messages go by rendezvous."},
-    {"credits", &weft_type_count, FRAGMENT(credits), .fallback = "32", .min = 1, .max = 1 << 14,
+    {"credits", &weft_type_count, FRAGMENT(credits), .fallback = "32", .min = 1,
+     .max = WEFT_FRAGMENT_CREDITS_MAX,
      .help = "How many messages a peer may send before credits return."},
     {"first_sequence", &weft_type_count, FRAGMENT(first_sequence), .fallback = "0",
      .max = UINT32_MAX, .help = "The number of each sender's first fragment; it wraps at 2^32."},

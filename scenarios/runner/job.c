@@ -182,11 +182,6 @@ struct weft_sim_job *weft_sim_job_start(struct weft_run *run,
                                         struct weft_job_description description,
                                         uint32_t first_node, struct weft_sim_job_user *user)
 {
-    if (first_node != 0) {
-        weft_verdict_refuse(run->world.engine, "an MPI job must start on n0");
-    }
-    /* Nothing strays into a simulated network, and a fixed key keeps runs alike. */
-    description.key = 1 + first_node;
     description.outlive_kills = weft_scenario_uses(run->scenario, "faults", "crash");
     struct weft_sim_job *job = WEFT_NEW(struct weft_sim_job);
     *job = (struct weft_sim_job){run, user, description, .finish = {finish}};
@@ -195,9 +190,13 @@ struct weft_sim_job *weft_sim_job_start(struct weft_run *run,
                                                    .output = output,
                                                    .input = input,
                                                    .fail_allocation = fail_allocation,
-                                                   .context = job});
-    weft_resident_start(job->residents, WEFT_NAME_LAUNCHER, first_node,
-                        weft_sim_process_init(&job->process, &launcher_ops, run, NULL));
+                                                   .context = job,
+                                                   .first_node = first_node});
+    struct weft_resident *launcher =
+        weft_resident_start(job->residents, WEFT_NAME_LAUNCHER, first_node,
+                            weft_sim_process_init(&job->process, &launcher_ops, run, NULL));
+    /* A key that tells the jobs of one run apart, and is the same in every run. */
+    job->description.key = 1 + weft_resident_actor(launcher)->id;
     return job;
 }
 
