@@ -49,12 +49,18 @@ struct weft_verbs_block *weft_verbs_block_add(struct weft_verbs_adapter *adapter
     return block;
 }
 
+void weft_verbs_block_remove_latest(struct weft_verbs_adapter *adapter,
+                                    struct weft_verbs_blocks *blocks)
+{
+    struct weft_verbs_block *block = SLIST_FIRST(blocks);
+    SLIST_REMOVE_HEAD(blocks, link);
+    ibv_dereg_mr(block->mr);
+    weft_free(adapter->system, block);
+}
+
 void weft_verbs_blocks_release(struct weft_verbs_adapter *adapter, struct weft_verbs_blocks *blocks)
 {
-    struct weft_verbs_block *block;
-    while ((block = SLIST_FIRST(blocks))) {
-        SLIST_REMOVE_HEAD(blocks, link);
-        ibv_dereg_mr(block->mr);
-        weft_free(adapter->system, block);
+    while (!SLIST_EMPTY(blocks)) {
+        weft_verbs_block_remove_latest(adapter, blocks);
     }
 }

@@ -65,6 +65,8 @@ struct weft_verbs_block *weft_verbs_block_add(struct weft_verbs_adapter *adapter
                                               struct weft_verbs_blocks *blocks, size_t header_bytes,
                                               size_t bytes);
 
+void weft_verbs_block_remove_latest(struct weft_verbs_adapter *adapter,
+                                    struct weft_verbs_blocks *blocks);
 void weft_verbs_blocks_release(struct weft_verbs_adapter *adapter,
                                struct weft_verbs_blocks *blocks);
 

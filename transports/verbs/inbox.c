@@ -23,6 +23,19 @@ static uint32_t head_bytes(const struct weft_verbs_inbox *inbox)
     return inbox->split && inbox->buffer_bytes > HEAD_BYTES ? HEAD_BYTES : 0;
 }
 
+/*
+ * Receive buffers take half of the locked memory that is left at most, so that other uses find
+ * some. Nothing reports how much that is, but memory that is registered twice counts twice.
+ */
+static bool leaves_as_much(const struct weft_verbs_block *block)
+{
+    struct ibv_mr *again = ibv_reg_mr(block->mr->pd, block->memory, block->mr->length, 0);
+    if (again) {
+        ibv_dereg_mr(again);
+    }
+    return again != NULL;
+}
+
 static bool add_buffers(struct weft_verbs_inbox *inbox, size_t count)
 {
     size_t head = head_bytes(inbox);
@@ -31,6 +44,10 @@ static bool add_buffers(struct weft_verbs_inbox *inbox, size_t count)
                              sizeof(struct buffer_block) + count * sizeof(struct weft_verbs_buffer),
                              count * (head + inbox->buffer_bytes));
     if (!block) {
+        return false;
+    }
+    if (inbox->total + count > 1 && !leaves_as_much(block)) {
+        weft_verbs_block_remove_latest(inbox->adapter, &inbox->blocks);
         return false;
     }
     struct weft_verbs_buffer *buffers =
@@ -56,7 +73,6 @@ enum weft_status weft_verbs_inbox_reserve(struct weft_verbs_inbox *inbox, uint32
     uint32_t more = count - inbox->total;
     while (!add_buffers(inbox, more)) {
         WEFT_PROBE("verbs.receive_memory_short");
-        /* Whatever locked memory is left is better spent on sending. */
         if (inbox->total > 0) {
             inbox->cannot_grow = true;
             break;
