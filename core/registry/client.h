@@ -69,6 +69,9 @@ WEFT_MUST_CHECK enum weft_status
 weft_registry_rebroadcast(struct weft_registry *registry, struct weft_name to,
                           const struct weft_notification *notification);
 
+/* Subscriptions and triggers with that context make no more calls, so that it can be freed. */
+void weft_registry_mute(struct weft_registry *registry, const void *context);
+
 /* Appends a line for each request and gate that it waits on. */
 void weft_registry_describe(const struct weft_registry *registry, struct weft_text *text);
 

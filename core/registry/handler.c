@@ -264,6 +264,17 @@ void weft_handlers_receive(struct weft_registry *registry, unsigned kind,
     }
 }
 
+void weft_registry_mute(struct weft_registry *registry, const void *context)
+{
+    struct weft_handler *handler;
+    RB_FOREACH(handler, weft_handler_tree, &registry->handlers) {
+        if (handler->context == context) {
+            handler->notified = NULL;
+            handler->triggered = NULL;
+        }
+    }
+}
+
 void weft_handlers_describe(const struct weft_registry *registry, struct weft_text *text)
 {
     struct weft_handler *handler;

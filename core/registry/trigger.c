@@ -128,7 +128,8 @@ static enum weft_status create(struct weft_registry_server *server,
     if (!trigger) {
         return WEFT_ERR_MEMORY;
     }
-    *trigger = (struct weft_shared_trigger){.server = server, .watch.changed = note_change};
+    *trigger = (struct weft_shared_trigger){.server = server,
+                                            .watch = {.changed = note_change, .wary = true}};
     struct weft_trigger *definition = &trigger->definition;
     enum weft_status status =
         command->gate.size > 0 ? adopt_gate(trigger, &command->gate) : WEFT_OK;

@@ -17,6 +17,12 @@ static struct weft_anchor_list *list_of(const struct weft_anchor *anchor)
     return anchor->term ? &anchor->term->anchors : &anchor->segment->unindexed;
 }
 
+static bool minds_other_keys(const struct weft_anchor *anchor)
+{
+    struct weft_rule rule = weft_key_rule(anchor->address);
+    return anchor->watch->wary && (rule.kind == WEFT_RULE_EXACT || rule.kind == WEFT_RULE_XOR);
+}
+
 static enum weft_status hang(struct weft_store *store, const struct weft_anchor *model,
                              struct weft_term **table, const char *word)
 {
@@ -78,7 +84,7 @@ static enum weft_status hang_address(struct weft_store *store, const struct weft
     for (size_t i = 0; i < address->keyval_count; i++) {
         key_load += load_of(segment->keys, address->keyvals[i].key);
     }
-    if (key_load < tokens.load) {
+    if (key_load < tokens.load && !minds_other_keys(model)) {
         for (size_t i = 0; i < address->keyval_count; i = weft_address_next_key(address, i)) {
             WEFT_WIRE_TRY(hang(store, model, &segment->keys, address->keyvals[i].key));
         }
@@ -133,7 +139,7 @@ static void tell(const struct weft_anchor_list *anchors, const struct weft_conta
         const struct weft_value_record *address = anchor->address;
         bool selected = address->keyval_count == 0 ||
                         weft_address_find_key(address, change->key) < address->keyval_count;
-        if (selected && weft_container_matches(container, address)) {
+        if (minds_other_keys(anchor) || (selected && weft_container_matches(container, address))) {
             anchor->watch->changed(anchor->watch, address, container, change);
         }
     }

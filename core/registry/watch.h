@@ -4,7 +4,7 @@
 
 #include "core/registry/store.h"
 
-/* Set `changed` and leave the rest at zero. */
+/* Set the first two and leave the rest at zero. */
 struct weft_store_watch {
     /*
      * Called for each address that names the entry, perhaps more than once for one change, which
@@ -13,6 +13,8 @@ struct weft_store_watch {
     void (*changed)(struct weft_store_watch *watch, const struct weft_value_record *address,
                     const struct weft_container *container,
                     const struct weft_registry_change *change);
+    /* It is also called for changes to other keys that may alter what an address names. */
+    bool wary;
     SLIST_HEAD(, weft_anchor) anchors;
 };
 

@@ -3,9 +3,16 @@
 #include <stdlib.h>
 
 #include "core/fragment/packet.h"
+#include "core/registry/protocol.h"
+#include "scenarios/faults/process_keys.h"
 
 static const char *const channel_packets[] = {"open",  "reply", "data",   "ack",
                                               "probe", "close", "closed", NULL};
+static const char *const handshakes[] = {"request", "accept", "reset", NULL};
+static const char *const job_messages[] = {"hello",   "lookup", "contacts", "arrive", "report",
+                                           "release", "ended",  "abort",    "lost",   "died",
+                                           "signal",  "kill",   "dismiss",  NULL};
+static const char *const registry_news[] = {"notify", "relay", "ended", NULL};
 
 static const struct layer {
     const char *name;
@@ -16,6 +23,11 @@ static const struct layer {
 } layers[] = {
     {"fragment", 1U << WEFT_ROUTE_CONNECTION, 0, weft_packet_names},
     {"qos", 1U << WEFT_ROUTE_DATAGRAM, sizeof(uint64_t), channel_packets},
+    {"connect", 1U << WEFT_CONTROL_CONNECT, 0, handshakes},
+    {"job", 1U << WEFT_CONTROL_JOB, 0, job_messages},
+    {"registry", 1U << WEFT_CONTROL_REGISTRY_SERVER | 1U << WEFT_CONTROL_REGISTRY_CLIENT, 0,
+     weft_registry_code_names},
+    {"registry", 1U << WEFT_CONTROL_REGISTRY_CLIENT, 0, registry_news, WEFT_REGISTRY_NOTIFY},
 };
 
 struct catalogue {
@@ -38,7 +50,9 @@ static bool decode_class(struct weft_decoder *decoder, const struct weft_key *ke
 {
     struct catalogue catalogue = {0};
     for (const struct layer *layer = layers; layer < layers + WEFT_COUNT_OF(layers); layer++) {
-        list_class(&catalogue, layer->name, layer, -1);
+        if (layer->first_kind == 0) {
+            list_class(&catalogue, layer->name, layer, -1);
+        }
         for (int i = 0; layer->kinds[i]; i++) {
             list_class(&catalogue,
                        weft_arena_format(weft_decoder_arena(decoder), "%s.%s", layer->name,
@@ -109,3 +123,14 @@ static const struct weft_table table = {keys, sizeof(struct weft_inject_fault), 
 
 WEFT_FAULT_KIND(inject, table, "Truncates, alters or repeats a runtime message as it is sent.",
                 WEFT_FAULT_FILTER, true);
+
+bool weft_faults_alter_messages(const struct weft_scenario *scenario)
+{
+    const struct weft_fault_list *list = weft_scenario_faults(scenario);
+    bool alters = false;
+    for (size_t i = 0; i < list->faults.count; i++) {
+        const struct weft_fault_kind *kind = weft_fault_kind_of(&list->faults.items[i]);
+        alters |= kind == &weft_fault_inject || kind == &weft_fault_corrupt;
+    }
+    return alters;
+}

@@ -32,4 +32,7 @@ struct weft_inject_fault {
 
 extern const struct weft_fault_kind weft_fault_inject;
 
+/* Whether any of its faults can make a message arrive other than as it was sent. */
+bool weft_faults_alter_messages(const struct weft_scenario *scenario);
+
 #endif

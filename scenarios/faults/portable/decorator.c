@@ -35,6 +35,9 @@ struct weft_decorator {
     struct weft_datagram_port *real_port;
     struct weft_rdma rdma;
     struct weft_rdma *real_rdma;
+    struct weft_control_filter filter;
+    struct weft_control *control;
+    weft_control_send *real_send;
     LIST_HEAD(, latecomer) latecomers;
 };
 
@@ -86,6 +89,9 @@ static enum weft_status emit(struct weft_injector *injector, const struct weft_d
                              const struct weft_span *parts, size_t part_count, uint64_t cookie)
 {
     struct weft_decorator *decorator = DECORATOR(injector, injector);
+    if (to->route < WEFT_CONTROL_TAG_COUNT) {
+        return decorator->real_send(decorator->control, to->name, to->route, parts, part_count);
+    }
     enum weft_status status = attempt(decorator, POST_SEND);
     if (status != WEFT_OK) {
         return status;
@@ -97,6 +103,18 @@ static enum weft_status emit(struct weft_injector *injector, const struct weft_d
     return decorator->real_rdma->ops->send(decorator->real_rdma, to->connection, parts[0],
                                            part_count > 1 ? parts[1] : (struct weft_span){0},
                                            cookie);
+}
+
+static enum weft_status send_control(struct weft_control_filter *filter, weft_control_send *next,
+                                     struct weft_control *control, struct weft_name to,
+                                     enum weft_control_tag tag, const struct weft_span *parts,
+                                     size_t part_count)
+{
+    struct weft_decorator *decorator = DECORATOR(filter, filter);
+    decorator->control = control;
+    decorator->real_send = next;
+    return weft_injector_send(&decorator->injector, &(struct weft_destination){tag, to}, parts,
+                              part_count, 0);
 }
 
 static enum weft_status send_datagram(struct weft_datagram_port *port,
@@ -281,6 +299,8 @@ static const struct weft_rdma_ops rdma_ops = {
 
 static void wrap(struct weft_decorator *decorator, struct weft_member_options *options)
 {
+    decorator->filter.send = send_control;
+    options->filter = &decorator->filter;
     decorator->real_port = options->port;
     decorator->port = *options->port;
     decorator->port.send = send_datagram;

@@ -95,9 +95,13 @@ static bool same_destination(const struct weft_destination *a, const struct weft
 /* A message has gone there. A copy for which there is no room tries again after the next. */
 static void send_echoes(struct weft_injector *injector, const struct weft_destination *to)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < injector->echo_count; i++) {
-        struct weft_echo echo = injector->echoes[i];
+    struct weft_echo *echoes = injector->echoes;
+    size_t count = injector->echo_count;
+    /* Sending a control message comes back here with a datagram, so the list is set aside. */
+    injector->echoes = NULL;
+    injector->echo_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct weft_echo echo = echoes[i];
         if (same_destination(&echo.to, to) && echo.waits > 0) {
             echo.waits--;
         } else if (same_destination(&echo.to, to)) {
@@ -107,12 +111,12 @@ static void send_echoes(struct weft_injector *injector, const struct weft_destin
             }
         }
         if (echo.copies > 0) {
-            injector->echoes[kept++] = echo;
+            *WEFT_APPEND(injector->echoes, injector->echo_count) = echo;
         } else {
             free((void *)echo.bytes.data);
         }
     }
-    injector->echo_count = kept;
+    free(echoes);
 }
 
 enum weft_status weft_injector_send(struct weft_injector *injector,
@@ -127,9 +131,7 @@ enum weft_status weft_injector_send(struct weft_injector *injector,
                                   ? injector->emit(injector, to, &defaced, 1, cookie)
                                   : injector->emit(injector, to, parts, part_count, cookie);
     if (config && config->repeats > 0 && status == WEFT_OK) {
-        injector->echoes = weft_need(
-            reallocarray(injector->echoes, injector->echo_count + 1, sizeof *injector->echoes));
-        injector->echoes[injector->echo_count++] =
+        *WEFT_APPEND(injector->echoes, injector->echo_count) =
             (struct weft_echo){*to, defaced, config->repeats, config->repeat_after};
     } else if (config) {
         /* A message that was refused comes again, and is struck then. */
