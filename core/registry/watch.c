@@ -20,7 +20,8 @@ static struct weft_anchor_list *list_of(const struct weft_anchor *anchor)
 static bool minds_other_keys(const struct weft_anchor *anchor)
 {
     struct weft_rule rule = weft_key_rule(anchor->address);
-    return anchor->watch->wary && (rule.kind == WEFT_RULE_EXACT || rule.kind == WEFT_RULE_XOR);
+    return anchor->watch->wary &&
+           (rule.negated || rule.kind == WEFT_RULE_EXACT || rule.kind == WEFT_RULE_XOR);
 }
 
 static enum weft_status hang(struct weft_store *store, const struct weft_anchor *model,

@@ -8,6 +8,8 @@
 
 static const char *const channel_packets[] = {"open",  "reply", "data",   "ack",
                                               "probe", "close", "closed", NULL};
+static const char *const forwarding_messages[] = {
+    "data", "ack", "publish", "unpublish", "subscribe", "unsubscribe", "reply", NULL};
 static const char *const handshakes[] = {"request", "accept", "reset", NULL};
 static const char *const job_messages[] = {"hello",   "lookup", "contacts", "arrive", "report",
                                            "release", "ended",  "abort",    "lost",   "died",
@@ -23,6 +25,7 @@ static const struct layer {
 } layers[] = {
     {"fragment", 1U << WEFT_ROUTE_CONNECTION, 0, weft_packet_names},
     {"qos", 1U << WEFT_ROUTE_DATAGRAM, sizeof(uint64_t), channel_packets},
+    {"iof", 1U << WEFT_CONTROL_IOF_SERVICE | 1U << WEFT_CONTROL_IOF_PROXY, 0, forwarding_messages},
     {"connect", 1U << WEFT_CONTROL_CONNECT, 0, handshakes},
     {"job", 1U << WEFT_CONTROL_JOB, 0, job_messages},
     {"registry", 1U << WEFT_CONTROL_REGISTRY_SERVER | 1U << WEFT_CONTROL_REGISTRY_CLIENT, 0,
