@@ -12,7 +12,7 @@ traffic:
 faults:
   - inject: {message: registry.put, rank: 1, truncate: -1}
   # The low byte of the count of data: one more than there are.
-  - inject: {message: registry.notify, process: launcher, alter: {offset: 23, value: 2}}
+  - inject: {message: registry.notify, process: launcher, at: 0us, alter: {offset: 23, value: 2}}
   - inject: {message: registry.get, process: launcher, truncate: 20}
 expect:
   counters:
