@@ -52,8 +52,7 @@ static struct weft_endpoint find_lid(const struct weft_devices *devices, uint32_
                                   (lid - 1) / devices->node_count);
 }
 
-/* A node's first port has the node's address; port k after that has 10.k.x.y. */
-static uint32_t port_ipv4(const struct weft_devices *devices, struct weft_endpoint at)
+uint32_t weft_address_ipv4(const struct weft_devices *devices, struct weft_endpoint at)
 {
     uint32_t ordinal = port_ordinal(devices, at);
     return ordinal == 0 ? weft_node_ipv4(at.node) : 10u << 24 | ordinal << 16 | (at.node + 1);
@@ -73,7 +72,8 @@ struct ibv_gid_entry weft_address_gid(const struct weft_devices *devices, struct
         entry.gid.global.subnet_prefix = htobe64(LINK_LOCAL_PREFIX);
         entry.gid.global.interface_id = weft_address_guid(at);
     } else {
-        entry.gid.global.interface_id = htobe64(UINT64_C(0xffff) << 32 | port_ipv4(devices, at));
+        entry.gid.global.interface_id =
+            htobe64(UINT64_C(0xffff) << 32 | weft_address_ipv4(devices, at));
     }
     if (is_roce(devices)) {
         entry.gid_type = index % 2 ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
@@ -97,20 +97,23 @@ bool weft_route_is_multicast(const struct ibv_ah_attr *attr)
     return attr->is_global && weft_gid_is_multicast(&attr->grh.dgid);
 }
 
-struct weft_endpoint weft_address_find_gid(const struct weft_devices *devices,
-                                           const union ibv_gid *gid)
+/* These two guess a port from the address's fields, then compare with what that port really has. */
+struct weft_endpoint weft_address_find_ipv4(const struct weft_devices *devices, uint32_t address)
 {
-    const uint8_t *raw = gid->raw;
-    bool ipv4 = weft_gid_is_ipv4(gid);
-    /* Guess from the fields, then compare with what that port really has. */
-    struct weft_endpoint at = ipv4 ? endpoint_at(devices, (uint32_t)(raw[14] << 8 | raw[15]) - 1,
-                                                 raw[12] == 10 ? raw[13] : 0)
-                                   : endpoint_at(devices, (uint32_t)(raw[12] << 8 | raw[13]) - 1,
-                                                 raw[14] * devices->config.ports + raw[15] - 1);
-    if (at.node == WEFT_NO_NODE || (ipv4 && !is_roce(devices))) {
-        return nowhere;
+    struct weft_endpoint at = endpoint_at(devices, (address & 0xffff) - 1,
+                                          address >> 24 == 10 ? address >> 16 & 0xff : 0);
+    return at.node != WEFT_NO_NODE && weft_address_ipv4(devices, at) == address ? at : nowhere;
+}
+
+static struct weft_endpoint find_gid(const struct weft_devices *devices, const union ibv_gid *gid)
+{
+    uint64_t id = be64toh(gid->global.interface_id);
+    if (weft_gid_is_ipv4(gid)) {
+        return is_roce(devices) ? weft_address_find_ipv4(devices, (uint32_t)id) : nowhere;
     }
-    struct ibv_gid_entry entry = weft_address_gid(devices, at, ipv4 ? 2 : 0);
+    struct weft_endpoint at = endpoint_at(devices, (id >> 16 & 0xffff) - 1,
+                                          gid->raw[14] * devices->config.ports + gid->raw[15] - 1);
+    struct ibv_gid_entry entry = weft_address_gid(devices, at, 0);
     return memcmp(&entry.gid, gid, sizeof *gid) == 0 ? at : nowhere;
 }
 
@@ -152,8 +155,7 @@ int weft_route_resolve(struct weft_request *request, const struct ibv_ah_attr *a
     if (error || weft_route_is_multicast(attr)) {
         return error;
     }
-    struct weft_endpoint by_gid =
-        attr->is_global ? weft_address_find_gid(devices, &attr->grh.dgid) : nowhere;
+    struct weft_endpoint by_gid = attr->is_global ? find_gid(devices, &attr->grh.dgid) : nowhere;
     if (is_roce(devices)) {
         /* The kernel resolves the Ethernet address here, and gives up. */
         *to = by_gid;

@@ -30,9 +30,9 @@ enum { WEFT_GID_TABLE_LENGTH = 8 };
 struct ibv_gid_entry weft_address_gid(const struct weft_devices *devices, struct weft_endpoint at,
                                       uint32_t index);
 
-/* The port that has this GID. */
-struct weft_endpoint weft_address_find_gid(const struct weft_devices *devices,
-                                           const union ibv_gid *gid);
+/* In host byte order. A node's first port has the node's address; port k after that, 10.k.x.y. */
+uint32_t weft_address_ipv4(const struct weft_devices *devices, struct weft_endpoint at);
+struct weft_endpoint weft_address_find_ipv4(const struct weft_devices *devices, uint32_t address);
 
 bool weft_gid_is_ipv4(const union ibv_gid *gid);
 bool weft_gid_is_multicast(const union ibv_gid *gid);

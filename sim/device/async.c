@@ -6,7 +6,7 @@ struct weft_notice {
     TAILQ_ENTRY(weft_notice) link;
     struct weft_object *object;
     uint32_t type;
-    uint32_t port;
+    int32_t detail;
 };
 
 void weft_notices_init(struct weft_notices *notices, struct weft_client *client, int descriptor)
@@ -25,10 +25,10 @@ static void set_ready(const struct weft_notices *notices, bool ready)
 }
 
 void weft_notices_add(struct weft_notices *notices, struct weft_object *object, uint32_t type,
-                      uint32_t port)
+                      int32_t detail)
 {
     struct weft_notice *notice = weft_arena_take(&notices->client->devices->arena, sizeof *notice);
-    *notice = (struct weft_notice){.object = object, .type = type, .port = port};
+    *notice = (struct weft_notice){.object = object, .type = type, .detail = detail};
     if (object) {
         object->events_queued++;
     }
@@ -59,7 +59,7 @@ int weft_notices_take(struct weft_notices *notices, struct weft_call *call)
     }
     call->event.cookie = 0;
     call->event.type = notice->type;
-    call->event.port = notice->port;
+    call->event.detail = notice->detail;
     if (notice->object) {
         call->event.cookie = notice->object->cookie;
         notice->object->events_taken++;
@@ -68,12 +68,21 @@ int weft_notices_take(struct weft_notices *notices, struct weft_call *call)
     return 0;
 }
 
-void weft_notices_forget(struct weft_notices *notices, struct weft_object *object)
+struct weft_object *weft_notices_peek(const struct weft_notices *notices)
+{
+    return TAILQ_EMPTY(&notices->queue) ? NULL : TAILQ_FIRST(&notices->queue)->object;
+}
+
+void weft_notices_move(struct weft_notices *notices, struct weft_notices *to,
+                       struct weft_object *object)
 {
     struct weft_notice *notice = TAILQ_FIRST(&notices->queue);
     while (notice && object->events_queued > 0) {
         struct weft_notice *next = TAILQ_NEXT(notice, link);
         if (notice->object == object) {
+            if (to) {
+                weft_notices_add(to, object, notice->type, notice->detail);
+            }
             discard(notices, notice);
         }
         notice = next;
@@ -91,7 +100,7 @@ void weft_notices_clear(struct weft_notices *notices)
 static void raise_in(struct weft_context *context, struct weft_object *object,
                      enum ibv_event_type type, uint32_t port)
 {
-    weft_notices_add(&context->events, object, type, port);
+    weft_notices_add(&context->events, object, type, (int32_t)port);
     weft_record(context->object.client->actor, WEFT_EVENT(weft_event_async, type));
 }
 

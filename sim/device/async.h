@@ -8,13 +8,17 @@ void weft_notices_init(struct weft_notices *notices, struct weft_client *client,
 
 /* `object` is NULL for an event of a port or of the device. */
 void weft_notices_add(struct weft_notices *notices, struct weft_object *object, uint32_t type,
-                      uint32_t port);
+                      int32_t detail);
 
 /* Puts the oldest in the reply. EAGAIN if there is none. */
 int weft_notices_take(struct weft_notices *notices, struct weft_call *call);
 
-/* Drops those about `object`. */
-void weft_notices_forget(struct weft_notices *notices, struct weft_object *object);
+/* What the oldest is about, or NULL. */
+struct weft_object *weft_notices_peek(const struct weft_notices *notices);
+
+/* Moves those about `object` to another queue, or drops them if `to` is NULL. */
+void weft_notices_move(struct weft_notices *notices, struct weft_notices *to,
+                       struct weft_object *object);
 void weft_notices_clear(struct weft_notices *notices);
 
 /* Raises an event about a queue pair, completion queue or shared receive queue. */

@@ -64,6 +64,23 @@ enum weft_call_trait {
     X(DESTROY_AH, "ibv_destroy_ah", WEFT_CALL_RELEASES)                                            \
     X(ATTACH_MCAST, "ibv_attach_mcast", WEFT_CALL_SETUP)                                           \
     X(DETACH_MCAST, "ibv_detach_mcast", WEFT_CALL_TEARDOWN)                                        \
+    X(CM_CREATE_CHANNEL, "rdma_create_event_channel", WEFT_CALL_SETUP)                             \
+    X(CM_DESTROY_CHANNEL, "rdma_destroy_event_channel", WEFT_CALL_TEARDOWN)                        \
+    X(CM_GET_EVENT, "rdma_get_cm_event", WEFT_CALL_RELEASES)                                       \
+    X(CM_CREATE_ID, "rdma_create_id", WEFT_CALL_SETUP)                                             \
+    X(CM_DESTROY_ID, "rdma_destroy_id", WEFT_CALL_TEARDOWN)                                        \
+    X(CM_MIGRATE, "rdma_migrate_id", WEFT_CALL_SETUP)                                              \
+    X(CM_BIND, "rdma_bind_addr", WEFT_CALL_SETUP)                                                  \
+    X(CM_RESOLVE_ADDRESS, "rdma_resolve_addr", WEFT_CALL_SETUP)                                    \
+    X(CM_RESOLVE_ROUTE, "rdma_resolve_route", WEFT_CALL_SETUP)                                     \
+    X(CM_LISTEN, "rdma_listen", WEFT_CALL_SETUP)                                                   \
+    X(CM_CONNECT, "rdma_connect", WEFT_CALL_SETUP)                                                 \
+    X(CM_ACCEPT, "rdma_accept", WEFT_CALL_SETUP)                                                   \
+    X(CM_ESTABLISH, "rdma_establish", WEFT_CALL_SETUP)                                             \
+    X(CM_REJECT, "rdma_reject", WEFT_CALL_SETUP)                                                   \
+    X(CM_NOTIFY, "rdma_notify", WEFT_CALL_SETUP)                                                   \
+    X(CM_DISCONNECT, "rdma_disconnect", WEFT_CALL_TEARDOWN)                                        \
+    X(CM_JOIN, "rdma_join_multicast", WEFT_CALL_SETUP)                                             \
     X(ACK_EVENTS, "ibv_ack_cq_events", WEFT_CALL_RELEASES)                                         \
     X(REFUSE, "libibverbs", WEFT_CALL_RELEASES)
 
@@ -150,6 +167,60 @@ struct weft_polled {
 
 enum { WEFT_CALL_MAX_POLLED = WEFT_CALL_BODY_BYTES / sizeof(struct weft_polled) };
 
+struct weft_event_reply {
+    uint64_t cookie;
+    uint32_t type;
+    /* A port; for the connection manager a status, a request's new id, or a multicast group. */
+    int32_t detail;
+};
+
+/* In host byte order. Address 0 is the wildcard. */
+struct weft_cm_address {
+    uint32_t ipv4;
+    uint16_t port;
+};
+
+/* Where a connection manager's id is, and where it leads. */
+struct weft_cm_route {
+    struct weft_cm_address local;
+    struct weft_cm_address remote;
+    uint8_t adapter;
+    uint8_t mtu;
+    uint16_t slid;
+    union ibv_gid sgid;
+    struct ibv_ah_attr vector; /* `port_num` is 0 until the id is bound to a device. */
+};
+
+enum { WEFT_CM_PRIVATE_BYTES = 196 };
+
+/* What one end tells the other: struct rdma_conn_param, and where its queue pair starts. */
+struct weft_cm_offer {
+    uint32_t qp_number;
+    uint32_t psn;
+    uint8_t responder_resources;
+    uint8_t initiator_depth;
+    uint8_t flow_control;
+    uint8_t retry_count;
+    uint8_t rnr_retry_count;
+    uint8_t srq;
+    uint8_t timeout;
+    uint8_t private_bytes;
+    uint8_t private_data[WEFT_CM_PRIVATE_BYTES];
+};
+
+/* The body of every call to the connection manager. Each reply has the id's `route`. */
+struct weft_cm_call {
+    struct weft_event_reply event; /* A request that creates or moves an id gives its cookie. */
+    uint32_t channel;
+    uint32_t port_space;
+    uint32_t backlog;
+    uint32_t group; /* The library's number for a multicast group. */
+    bool datagram;
+    bool reuse_address;
+    struct weft_cm_route route;
+    struct weft_cm_offer offer;
+};
+
 /* A `cookie` is the library's own name for an object, which events hand back. */
 struct weft_call {
     uint16_t op;
@@ -181,11 +252,8 @@ struct weft_call {
                 uint64_t now_ns;
             };
         } query;
-        struct {
-            uint64_t cookie;
-            uint32_t type;
-            uint32_t port;
-        } event;
+        struct weft_event_reply event;
+        struct weft_cm_call cm;
         struct {
             uint64_t address;
             uint64_t length;

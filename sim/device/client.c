@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "sim/device/cm.h"
 #include "sim/device/context.h"
 #include "sim/device/cq.h"
 #include "sim/device/hooks.h"
@@ -65,6 +66,23 @@ static const struct handler {
     ON(DESTROY_AH, weft_call_destroy, WEFT_KIND_AH, destroy),
     ON(ATTACH_MCAST, weft_call_attach_mcast, WEFT_KIND_QP, group),
     ON(DETACH_MCAST, weft_call_detach_mcast, WEFT_KIND_QP, group),
+    ON(CM_CREATE_CHANNEL, weft_call_cm_create_channel, WEFT_KINDS, open),
+    ON(CM_DESTROY_CHANNEL, weft_call_destroy, WEFT_KIND_CM_CHANNEL, destroy),
+    ON(CM_GET_EVENT, weft_call_cm_get_event, WEFT_KIND_CM_CHANNEL, cm),
+    ON(CM_CREATE_ID, weft_call_cm_create_id, WEFT_KIND_CM_CHANNEL, cm),
+    ON(CM_DESTROY_ID, weft_call_destroy, WEFT_KIND_CM_ID, destroy),
+    ON(CM_MIGRATE, weft_call_cm_migrate, WEFT_KIND_CM_ID, cm),
+    ON(CM_BIND, weft_call_cm_bind, WEFT_KIND_CM_ID, cm),
+    ON(CM_RESOLVE_ADDRESS, weft_call_cm_resolve_address, WEFT_KIND_CM_ID, cm),
+    ON(CM_RESOLVE_ROUTE, weft_call_cm_resolve_route, WEFT_KIND_CM_ID, cm),
+    ON(CM_LISTEN, weft_call_cm_listen, WEFT_KIND_CM_ID, cm),
+    ON(CM_CONNECT, weft_call_cm_connect, WEFT_KIND_CM_ID, cm),
+    ON(CM_ACCEPT, weft_call_cm_accept, WEFT_KIND_CM_ID, cm),
+    ON(CM_ESTABLISH, weft_call_cm_establish, WEFT_KIND_CM_ID, cm),
+    ON(CM_REJECT, weft_call_cm_reject, WEFT_KIND_CM_ID, cm),
+    ON(CM_NOTIFY, weft_call_cm_notify, WEFT_KIND_CM_ID, cm),
+    ON(CM_DISCONNECT, weft_call_cm_disconnect, WEFT_KIND_CM_ID, cm),
+    ON(CM_JOIN, weft_call_cm_join, WEFT_KIND_CM_ID, cm),
     ON(ACK_EVENTS, weft_call_ack_events, WEFT_KINDS, destroy),
     ON(REFUSE, refuse_for_library, WEFT_KINDS, text),
 };
@@ -119,7 +137,7 @@ static int admit(struct weft_request *request, const struct handler *handler)
                                "the %s has been destroyed, or belongs to the parent process",
                                weft_kind_name(handler->kind));
         }
-        if (WEFT_UNLIKELY(object->context->adapter->failed) &&
+        if (WEFT_UNLIKELY(object->context && object->context->adapter->failed) &&
             !(weft_call_traits[call->op] & WEFT_CALL_RELEASES)) {
             return weft_refuse(request, EIO, "the adapter has failed");
         }

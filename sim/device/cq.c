@@ -100,7 +100,7 @@ void weft_cq_destroy(struct weft_object *object)
     struct weft_cq *cq = (struct weft_cq *)object;
     WEFT_ASSERT(cq->count == 0);
     if (cq->channel) {
-        weft_notices_forget(&cq->channel->events, object);
+        weft_notices_move(&cq->channel->events, NULL, object);
         cq->channel->object.users--;
     }
     weft_engine_cancel(object->client->devices->engine, &cq->fail_users);

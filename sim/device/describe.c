@@ -1,4 +1,5 @@
 /* What a process's queues can add to a deadlock report. */
+#include "sim/device/cm.h"
 #include "sim/device/explain.h"
 
 /* So that a process with thousands of queues stays readable. */
@@ -95,6 +96,9 @@ void weft_client_describe(const struct weft_client *client, const char *prefix, 
                 object->events_taken);
         } else if (object->kind == WEFT_KIND_CQ) {
             describe_cq(&report, (const struct weft_cq *)object);
+        } else if (object->kind == WEFT_KIND_CM_ID && weft_cm_wait_of(object)) {
+            say(&report, "the rdma_cm_id from %s %s",
+                weft_explain_site(client->devices, object->site), weft_cm_wait_of(object));
         } else if (object->kind == WEFT_KIND_QP) {
             describe_qp(&report, (const struct weft_qp *)object);
         }

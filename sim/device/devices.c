@@ -4,6 +4,7 @@
 
 #include "sim/device/address.h"
 #include "sim/device/async.h"
+#include "sim/device/cm.h"
 #include "sim/device/explain.h"
 
 const struct weft_device_config weft_device_defaults = {
@@ -144,6 +145,7 @@ void weft_devices_destroy(struct weft_devices *devices)
         }
         free(devices->nodes[node]);
     }
+    weft_cm_release(devices);
     weft_explain_release(devices);
     weft_numbers_release(&devices->handles);
     weft_arena_release(&devices->arena);

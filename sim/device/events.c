@@ -79,3 +79,26 @@ WEFT_EVENT_TYPE(weft_event_qp_state, "device.qp_state", {"qp"}, {"from", weft_qp
                 {"to", weft_qp_state_names});
 WEFT_EVENT_TYPE(weft_event_async, "device.async_event", {"type", weft_async_event_names});
 WEFT_EVENT_TYPE(weft_event_refuse, "device.refuse", {"call", weft_call_names}, {"errno"});
+
+static const char *const cm_messages[] = {"request",    "reply",        "ready", "reject",
+                                          "disconnect", "disconnected", NULL};
+static const char *const cm_events[] = {"addr_resolved",
+                                        "addr_error",
+                                        "route_resolved",
+                                        "route_error",
+                                        "connect_request",
+                                        "connect_response",
+                                        "connect_error",
+                                        "unreachable",
+                                        "rejected",
+                                        "established",
+                                        "disconnected",
+                                        "device_removal",
+                                        "multicast_join",
+                                        "multicast_error",
+                                        "addr_change",
+                                        "timewait_exit",
+                                        NULL};
+
+WEFT_EVENT_TYPE(weft_event_cm_send, "cm.send", {"message", cm_messages}, {"peer"});
+WEFT_EVENT_TYPE(weft_event_cm_event, "cm.event", {"type", cm_events}, {"status"});

@@ -62,6 +62,9 @@ extern struct weft_event_type weft_event_complete;
 extern struct weft_event_type weft_event_qp_state;
 /* "device.async_event": type. The actor is the process. */
 extern struct weft_event_type weft_event_async;
+/* "cm.send": message, peer (a node). "cm.event": type, status. The actor is the rdma_cm_id. */
+extern struct weft_event_type weft_event_cm_send;
+extern struct weft_event_type weft_event_cm_event;
 /* "device.refuse": call, errno. The actor is the caller. */
 extern struct weft_event_type weft_event_refuse;
 

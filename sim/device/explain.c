@@ -147,6 +147,8 @@ void weft_explain_receive(const struct weft_qp *qp, const struct weft_receive *r
 const char *weft_kind_name(enum weft_kind kind)
 {
     static const char *const names[WEFT_KINDS] = {
+        [WEFT_KIND_CM_ID] = "rdma_cm_id",
+        [WEFT_KIND_CM_CHANNEL] = "event channel",
         [WEFT_KIND_QP] = "queue pair",
         [WEFT_KIND_AH] = "address handle",
         [WEFT_KIND_MW] = "memory window",

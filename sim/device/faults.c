@@ -1,6 +1,7 @@
 #include "sim/device/faults.h"
 
 #include "sim/device/async.h"
+#include "sim/device/cm.h"
 #include "sim/device/cq.h"
 #include "sim/device/object.h"
 #include "sim/device/qp.h"
@@ -40,6 +41,7 @@ static uint32_t fail_adapter(struct weft_adapter *adapter)
     }
     adapter->failed = true;
     uint32_t raised = weft_async_broadcast(adapter, IBV_EVENT_DEVICE_FATAL, 0);
+    weft_cm_remove_adapter(adapter);
     for (uint32_t i = 0; i < adapter->qps.issued; i++) {
         struct weft_qp *qp = adapter->qps.slots[i].object;
         if (qp && qp->attr.qp_state != IBV_QPS_RESET) {

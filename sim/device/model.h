@@ -23,6 +23,8 @@ enum {
 
 /* In the order in which they can be destroyed. */
 enum weft_kind {
+    WEFT_KIND_CM_ID,
+    WEFT_KIND_CM_CHANNEL,
     WEFT_KIND_QP,
     WEFT_KIND_AH,
     WEFT_KIND_MW,
@@ -50,6 +52,7 @@ struct weft_devices {
     TAILQ_HEAD(, weft_device_hook) hooks;
     TAILQ_HEAD(, weft_membership) memberships;
     LIST_HEAD(, weft_qp) backed_off; /* Senders that have long been refused with RNR. */
+    LIST_HEAD(, weft_cm_message) cm_messages;
     struct weft_site_text *site_texts;
     struct weft_arena arena;
 };
@@ -68,6 +71,9 @@ struct weft_adapter {
     struct weft_numbers qps;
     struct weft_numbers keys; /* By a key's upper 24 bits. */
     TAILQ_HEAD(, weft_context) contexts;
+    /* A node's first adapter holds these for them all. */
+    LIST_HEAD(, weft_cm_id) cm_ids;
+    uint32_t cm_ports_chosen;
 };
 
 struct weft_client {
@@ -76,6 +82,8 @@ struct weft_client {
     const struct weft_client_ops *ops;
     void *host;
     bool ending;
+    bool uses_cm;
+    uint32_t cm_ids_created;
     uint32_t qps_created;
     uint64_t locked_bytes;
     uint8_t *cq_flags;
@@ -90,7 +98,7 @@ struct weft_object {
     enum weft_kind kind;
     uint32_t handle;
     struct weft_client *client;
-    struct weft_context *context;
+    struct weft_context *context; /* NULL for those of the connection manager. */
     const struct weft_site *site; /* Where it was created. */
     uint32_t users;               /* Objects that depend on it. */
     uint32_t events_queued;

@@ -1,1 +1,1 @@
-PACKAGES_sim += libibverbs-dev
+PACKAGES_sim += libibverbs-dev librdmacm-dev

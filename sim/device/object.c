@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sim/device/async.h"
+#include "sim/device/cm.h"
 #include "sim/device/context.h"
 #include "sim/device/cq.h"
 #include "sim/device/explain.h"
@@ -16,6 +17,8 @@ static const struct {
     size_t limit_offset;
 } kinds[WEFT_KINDS] = {
 #define LIMIT(name) #name, offsetof(struct weft_device_limits, name)
+    [WEFT_KIND_CM_ID] = {weft_cm_id_destroy, NULL, 0},
+    [WEFT_KIND_CM_CHANNEL] = {weft_cm_channel_destroy, NULL, 0},
     [WEFT_KIND_QP] = {weft_qp_destroy, LIMIT(max_qp)},
     [WEFT_KIND_AH] = {weft_ah_destroy, LIMIT(max_ah)},
     [WEFT_KIND_MW] = {weft_region_destroy, LIMIT(max_mw)},
@@ -44,8 +47,9 @@ static bool has_room(struct weft_request *request, const struct weft_adapter *ad
 void *weft_object_create(struct weft_request *request, enum weft_kind kind, size_t bytes)
 {
     struct weft_client *client = request->client;
-    const struct weft_object *parent = request->object;
-    if (parent && !has_room(request, parent->context->adapter, kind)) {
+    struct weft_context *context =
+        request->object ? ((struct weft_object *)request->object)->context : NULL;
+    if (context && !has_room(request, context->adapter, kind)) {
         return NULL;
     }
     struct weft_object *object = weft_sim_calloc(1, bytes);
@@ -54,9 +58,9 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
     object->client = client;
     object->site = request->caller->site;
     object->destroyer = -1;
-    if (parent) {
-        object->context = parent->context;
-        object->context->adapter->counts[kind]++;
+    object->context = context;
+    if (context) {
+        context->adapter->counts[kind]++;
     }
     TAILQ_INSERT_TAIL(&client->objects, object, link);
     request->call->handle = object->handle;
@@ -65,8 +69,8 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
 
 void weft_object_remove(struct weft_object *object)
 {
-    weft_notices_forget(&object->context->events, object);
-    if (object->kind != WEFT_KIND_CONTEXT) {
+    if (object->context && object->kind != WEFT_KIND_CONTEXT) {
+        weft_notices_move(&object->context->events, NULL, object);
         object->context->adapter->counts[object->kind]--;
     }
     weft_numbers_remove(&object->client->devices->handles, object->handle);
@@ -103,6 +107,8 @@ bool weft_object_uses(const struct weft_object *user, const struct weft_object *
         return ((const struct weft_srq *)user)->pd == used;
     case WEFT_KIND_CQ:
         return ((const struct weft_cq *)user)->channel == used;
+    case WEFT_KIND_CM_ID:
+    case WEFT_KIND_CM_CHANNEL:
     case WEFT_KIND_CHANNEL:
     case WEFT_KIND_PD:
     case WEFT_KIND_CONTEXT:
@@ -171,13 +177,22 @@ void weft_objects_destroy(struct weft_client *client, const struct weft_context 
     }
 }
 
+/* librdmacm keeps its contexts open to the end, and an id whose request was never read is ours. */
+static bool can_leak(const struct weft_object *object)
+{
+    if (object->kind == WEFT_KIND_CM_ID) {
+        return object->cookie != 0;
+    }
+    return object->kind != WEFT_KIND_CONTEXT || !object->client->uses_cm;
+}
+
 char *weft_objects_list(const struct weft_client *client, const struct weft_context *context)
 {
     const struct weft_site *sites[WEFT_KINDS] = {0};
     uint32_t counts[WEFT_KINDS] = {0};
     const struct weft_object *object;
     TAILQ_FOREACH(object, &client->objects, link) {
-        if (within(object, context) && counts[object->kind]++ == 0) {
+        if (can_leak(object) && within(object, context) && counts[object->kind]++ == 0) {
             sites[object->kind] = object->site;
         }
     }

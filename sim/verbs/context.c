@@ -84,37 +84,6 @@ static void init_context(struct verbs_context *extended, struct ibv_device *devi
     weft_library_set_unsupported_ops(extended);
 }
 
-/* Creates an object that has a descriptor, which is left in `call->open.descriptor`. */
-static void *open_with_descriptor(struct weft_verbs_port *port, size_t bytes,
-                                  struct weft_call *call, struct weft_caller caller)
-{
-    int descriptor = port->ops->open_descriptor(port);
-    if (descriptor < 0) {
-        errno = -descriptor;
-        return NULL;
-    }
-    call->open.descriptor = descriptor;
-    void *object = weft_block_create(port, bytes);
-    if (!weft_block_open(object, call, caller)) {
-        int error = errno;
-        port->ops->close_descriptor(port, descriptor);
-        errno = error;
-        return NULL;
-    }
-    return object;
-}
-
-static int close_with_descriptor(void *object, enum weft_call_op op, int descriptor,
-                                 struct weft_caller caller)
-{
-    struct weft_verbs_port *port = weft_block_of(object)->port;
-    int error = weft_block_close(object, op, caller);
-    if (!error) {
-        port->ops->close_descriptor(port, descriptor);
-    }
-    return error;
-}
-
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
     const struct weft_verbs_device *own = (struct weft_verbs_device *)device;
@@ -122,7 +91,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
     weft_call_begin(&call, WEFT_CALL_OPEN_DEVICE, 0, sizeof call.open);
     call.open.adapter = own->index;
     struct verbs_context *extended =
-        open_with_descriptor(own->port, sizeof *extended, &call, WEFT_CALLER);
+        weft_block_open_with_descriptor(own->port, sizeof *extended, &call, WEFT_CALLER);
     if (!extended) {
         return NULL;
     }
@@ -132,8 +101,8 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 int ibv_close_device(struct ibv_context *context)
 {
-    return close_with_descriptor(weft_context_of(context), WEFT_CALL_CLOSE_DEVICE,
-                                 context->async_fd, WEFT_CALLER)
+    return weft_block_close_with_descriptor(weft_context_of(context), WEFT_CALL_CLOSE_DEVICE,
+                                            context->async_fd, WEFT_CALLER)
                ? -1
                : 0;
 }
@@ -144,7 +113,7 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
     struct weft_call call;
     WEFT_CALL_BEGIN(&call, CREATE_CHANNEL, block, open);
     struct ibv_comp_channel *channel =
-        open_with_descriptor(block->port, sizeof *channel, &call, WEFT_CALLER);
+        weft_block_open_with_descriptor(block->port, sizeof *channel, &call, WEFT_CALLER);
     if (channel) {
         channel->context = context;
         channel->fd = call.open.descriptor;
@@ -154,7 +123,8 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 
 int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
-    return close_with_descriptor(channel, WEFT_CALL_DESTROY_CHANNEL, channel->fd, WEFT_CALLER);
+    return weft_block_close_with_descriptor(channel, WEFT_CALL_DESTROY_CHANNEL, channel->fd,
+                                            WEFT_CALLER);
 }
 
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
@@ -167,7 +137,7 @@ int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *eve
     event->event_type = (enum ibv_event_type)call.event.type;
     event->element.qp = (struct ibv_qp *)(uintptr_t)call.event.cookie;
     if (!call.event.cookie) {
-        event->element.port_num = (int)call.event.port;
+        event->element.port_num = call.event.detail;
     }
     return 0;
 }

@@ -92,6 +92,36 @@ int weft_block_close(void *object, enum weft_call_op op, struct weft_caller call
     return error;
 }
 
+void *weft_block_open_with_descriptor(struct weft_verbs_port *port, size_t bytes,
+                                      struct weft_call *call, struct weft_caller caller)
+{
+    int descriptor = port->ops->open_descriptor(port);
+    if (descriptor < 0) {
+        errno = -descriptor;
+        return NULL;
+    }
+    call->open.descriptor = descriptor;
+    void *object = weft_block_create(port, bytes);
+    if (!weft_block_open(object, call, caller)) {
+        int error = errno;
+        port->ops->close_descriptor(port, descriptor);
+        errno = error;
+        return NULL;
+    }
+    return object;
+}
+
+int weft_block_close_with_descriptor(void *object, enum weft_call_op op, int descriptor,
+                                     struct weft_caller caller)
+{
+    struct weft_verbs_port *port = weft_block_of(object)->port;
+    int error = weft_block_close(object, op, caller);
+    if (!error) {
+        port->ops->close_descriptor(port, descriptor);
+    }
+    return error;
+}
+
 void weft_block_acknowledge(void *object, unsigned events, struct weft_caller caller)
 {
     struct weft_verbs_block *block = weft_block_of(object);
@@ -111,7 +141,8 @@ int weft_call_await_event(const struct weft_verbs_block *block, enum weft_call_o
     struct weft_verbs_port *port = block->port;
     uint32_t handle = block->handle;
     for (bool again = false;; again = true) {
-        weft_call_begin(call, op, handle, sizeof call->event);
+        weft_call_begin(call, op, handle,
+                        op == WEFT_CALL_CM_GET_EVENT ? sizeof call->cm : sizeof call->event);
         call->continued = again;
         port->ops->call(port, call, caller);
         if (call->error == 0) {

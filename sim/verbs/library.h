@@ -80,6 +80,12 @@ bool weft_block_open(void *object, struct weft_call *call, struct weft_caller ca
 /* Destroys and frees it, once its events have been acknowledged. 0 or an errno value. */
 int weft_block_close(void *object, enum weft_call_op op, struct weft_caller caller);
 
+/* The same two for an object with a descriptor, which is left in `call->open.descriptor`. */
+void *weft_block_open_with_descriptor(struct weft_verbs_port *port, size_t bytes,
+                                      struct weft_call *call, struct weft_caller caller);
+int weft_block_close_with_descriptor(void *object, enum weft_call_op op, int descriptor,
+                                     struct weft_caller caller);
+
 void weft_block_acknowledge(void *object, unsigned events, struct weft_caller caller);
 
 /* Repeats a call that reads an event until there is one. 0, or -1 with errno set. */

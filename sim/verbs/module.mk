@@ -26,3 +26,9 @@ VERBS_LIBRARY_OBJECTS := $(call replacement_objects, \
 	$(filter-out %/current.c,$(sort $(wildcard sim/verbs/*.c sim/verbs/shared/*.c))))
 $(eval $(call replacement,libibverbs,$(VERBS_LIBRARY_OBJECTS)))
 PRODUCTS_sim += $(VERBS_LIBRARY)
+
+CM_LIBRARY := $(BUILD)/lib/weft/librdmacm.so.1
+CM_SOURCES := $(sort $(wildcard sim/verbs/cm/*.c))
+CM_LIBRARY_OBJECTS := $(call replacement_objects,$(CM_SOURCES) sim/verbs/library.c sim/verbs/shared/stubs.c)
+$(eval $(call replacement,librdmacm,$(CM_LIBRARY_OBJECTS),$(VERBS_LIBRARY)))
+PRODUCTS_sim += $(CM_LIBRARY)

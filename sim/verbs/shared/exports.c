@@ -1,10 +1,8 @@
-/* What libibverbs.so.1 exports without declaring it in an installed header. */
 #include "sim/verbs/shared/exports.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 const char *ibv_get_sysfs_path(void)
@@ -28,15 +26,4 @@ int ibv_read_sysfs_file(const char *folder, const char *file, char *buffer, size
     }
     buffer[length] = '\0';
     return (int)length;
-}
-
-int weft_verbs_ignored(void)
-{
-    return 0;
-}
-
-void weft_verbs_missing(const char *name)
-{
-    fprintf(stderr, "weft: the virtual libibverbs does not support %s\n", name);
-    abort();
 }
