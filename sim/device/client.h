@@ -27,8 +27,6 @@ struct weft_client_ops {
     void (*set_ready)(void *host, int descriptor, bool ready);
     /* Optional: something has changed that the process may be polling for. */
     void (*wake)(void *host, enum weft_wake why);
-    /* Optional: it has begun to listen through the connection manager. */
-    void (*listening)(void *host);
     /* Optional: whether its request to connect should go on waiting for a listener on `node`. */
     bool (*listener_expected)(void *host, uint32_t node, uint64_t waited_ns);
 

@@ -133,7 +133,6 @@ static int ensure_bound(struct weft_request *request)
 int weft_call_cm_listen(struct weft_request *request)
 {
     struct weft_cm_id *id = request->object;
-    struct weft_client *client = request->client;
     int error = ensure_bound(request);
     if (error) {
         return error;
@@ -146,9 +145,7 @@ int weft_call_cm_listen(struct weft_request *request)
     id->backlog = backlog >= 1 && backlog <= MAX_BACKLOG ? backlog : MAX_BACKLOG;
     id->reuse_address = false;
     id->state = WEFT_CM_LISTENING;
-    if (client->ops->listening) {
-        client->ops->listening(client->host);
-    }
+    weft_record(request->caller, WEFT_EVENT(weft_event_cm_listen, id->route.local.port));
     return reply(request, 0);
 }
 

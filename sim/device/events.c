@@ -102,3 +102,4 @@ static const char *const cm_events[] = {"addr_resolved",
 
 WEFT_EVENT_TYPE(weft_event_cm_send, "cm.send", {"message", cm_messages}, {"peer"});
 WEFT_EVENT_TYPE(weft_event_cm_event, "cm.event", {"type", cm_events}, {"status"});
+WEFT_EVENT_TYPE(weft_event_cm_listen, "cm.listen", {"port"});

@@ -65,6 +65,8 @@ extern struct weft_event_type weft_event_async;
 /* "cm.send": message, peer (a node). "cm.event": type, status. The actor is the rdma_cm_id. */
 extern struct weft_event_type weft_event_cm_send;
 extern struct weft_event_type weft_event_cm_event;
+/* "cm.listen": port. The actor is the caller. */
+extern struct weft_event_type weft_event_cm_listen;
 /* "device.refuse": call, errno. The actor is the caller. */
 extern struct weft_event_type weft_event_refuse;
 
