@@ -150,6 +150,9 @@ void weft_run_recorded(struct weft_platform *platform, const struct weft_run_req
     struct weft_trial trial;
     weft_trial_run_verified(&subject, &plan, &trial);
     if (trial.result.outcome == WEFT_OUTCOME_FAIL) {
+        for (size_t i = 0; i < trial.schedule.count; i++) {
+            trial.schedule.decisions[i].anchor = 0;
+        }
         trial.result.replay = weft_replay_write(request->out, &subject, &plan, &trial);
     }
     *result = trial.result;

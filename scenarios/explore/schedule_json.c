@@ -18,12 +18,13 @@ json_t *weft_schedule_to_json(const struct weft_schedule *schedule)
     for (size_t i = 0; i < schedule->count; i++) {
         const struct weft_decision *decision = &schedule->decisions[i];
         json_t *entry = json_pack(
-            "{s:o, s:s, s:I, s:I, s:I, s:I, s:o*, s:o*, s:o*}", "actor",
+            "{s:o, s:s, s:I, s:I, s:I, s:I, s:o*, s:o*, s:o*, s:o*}", "actor",
             weft_json_text(decision->actor), "kind", weft_choice_names[decision->kind], "index",
             (json_int_t)decision->index, "answer", (json_int_t)decision->answer, "max",
             (json_int_t)decision->max, "at_ns", (json_int_t)decision->at_ns, "before",
             place_to_json(&decision->before), "after", place_to_json(&decision->after),
-            "occurrence", decision->occurrence ? json_integer(decision->occurrence) : NULL);
+            "occurrence", decision->occurrence ? json_integer(decision->occurrence) : NULL,
+            "anchor", decision->anchor ? json_integer((json_int_t)decision->anchor) : NULL);
         json_array_append_new(list, entry);
     }
     return list;
@@ -45,19 +46,20 @@ static bool fits(json_int_t number, uint32_t *field)
 static bool decision_from_json(struct weft_decision *decision, json_t *json)
 {
     const char *kind;
-    json_int_t index, answer, max, at_ns, occurrence = 0;
+    json_int_t index, answer, max, at_ns, occurrence = 0, anchor = 0;
     json_t *before = NULL;
     json_t *after = NULL;
-    if (json_unpack(json, "{s:s, s:s, s:I, s:I, s:I, s:I, s?o, s?o, s?I}", "actor",
+    if (json_unpack(json, "{s:s, s:s, s:I, s:I, s:I, s:I, s?o, s?o, s?I, s?I}", "actor",
                     &decision->actor, "kind", &kind, "index", &index, "answer", &answer, "max",
                     &max, "at_ns", &at_ns, "before", &before, "after", &after, "occurrence",
-                    &occurrence) != 0) {
+                    &occurrence, "anchor", &anchor) != 0) {
         return false;
     }
     while (decision->kind < WEFT_CHOICE_KINDS &&
            strcmp(weft_choice_names[decision->kind], kind) != 0) {
         decision->kind++;
     }
+    decision->anchor = (uint64_t)anchor;
     decision->at_ns = (uint64_t)at_ns;
     return decision->kind < WEFT_CHOICE_KINDS && fits(index, &decision->index) &&
            fits(answer, &decision->answer) && fits(max, &decision->max) &&

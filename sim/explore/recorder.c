@@ -1,13 +1,11 @@
 #include "sim/explore/recorder.h"
 
-#include "sim/engine/hash.h"
-#include "sim/explore/strategy.h"
+#include <stdlib.h>
+#include <string.h>
 
-struct tally {
-    uint64_t key;
-    uint32_t count;
-    UT_hash_handle hh;
-};
+#include "core/base/random.h"
+#include "sim/explore/strategy.h"
+#include "sim/explore/visits.h"
 
 struct recorder {
     struct weft_strategy strategy;
@@ -15,7 +13,7 @@ struct recorder {
     enum weft_recording recording;
     struct weft_schedule *schedule;
     struct weft_gazetteer *gazetteer;
-    struct tally *tallies;
+    struct weft_visits *visits;
 };
 
 static uint64_t mix_text(uint64_t key, const char *text)
@@ -28,15 +26,7 @@ static uint32_t count_occurrence(struct recorder *recorder, const struct weft_de
 {
     uint64_t key = mix_text(decision->kind, decision->actor);
     key = mix_text(mix_text(key, decision->before.call), decision->before.function);
-    key = mix_text(key, decision->after.call);
-    struct tally *tally;
-    HASH_FIND(hh, recorder->tallies, &key, sizeof key, tally);
-    if (!tally) {
-        tally = WEFT_NEW(struct tally);
-        tally->key = key;
-        HASH_ADD(hh, recorder->tallies, key, sizeof key, tally);
-    }
-    return ++tally->count;
+    return weft_visits_add(&recorder->visits, mix_text(key, decision->after.call));
 }
 
 static uint32_t record(struct weft_strategy *strategy, const struct weft_choice *choice)
@@ -50,7 +40,9 @@ static uint32_t record(struct weft_strategy *strategy, const struct weft_choice 
                                      .answer = answer,
                                      .max = choice->max,
                                      .at_ns = actor->engine->now_ns};
-    if (recorder->recording != WEFT_RECORD_ANSWERS) {
+    if (recorder->recording == WEFT_RECORD_ANSWERS) {
+        decision.anchor = weft_anchor_of(&recorder->visits, choice);
+    } else {
         decision.before = *weft_gazetteer_find(&recorder->gazetteer, actor->site);
         decision.after = *weft_gazetteer_find(&recorder->gazetteer, actor->previous_site);
         decision.occurrence = count_occurrence(recorder, &decision);
@@ -81,6 +73,6 @@ void weft_recorder_destroy(struct weft_strategy *strategy)
 {
     struct recorder *recorder = WEFT_CONTAINER_OF(strategy, struct recorder, strategy);
     weft_gazetteer_destroy(recorder->gazetteer);
-    WEFT_HASH_DRAIN(recorder->tallies, free);
+    weft_visits_destroy(recorder->visits);
     free(recorder);
 }

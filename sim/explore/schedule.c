@@ -2,6 +2,7 @@
 
 #include "sim/engine/hash.h"
 #include "sim/explore/strategy.h"
+#include "sim/explore/visits.h"
 
 static char *copy_text(const char *text)
 {
@@ -46,6 +47,8 @@ struct answer {
 struct playback {
     struct weft_strategy strategy;
     struct weft_strategy *fallback;
+    bool anchored;
+    struct weft_visits *visits;
     struct answer *table;
     struct answer answers[];
 };
@@ -53,7 +56,9 @@ struct playback {
 static uint32_t play(struct weft_strategy *strategy, const struct weft_choice *choice)
 {
     struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
-    uint64_t key = weft_choice_key(choice->actor->key, choice->kind, choice->index);
+    uint64_t key = playback->anchored
+                       ? weft_anchor_of(&playback->visits, choice)
+                       : weft_choice_key(choice->actor->key, choice->kind, choice->index);
     struct answer *answer;
     HASH_FIND(hh, playback->table, &key, sizeof key, answer);
     return answer ? WEFT_MIN(answer->value, choice->max)
@@ -70,8 +75,12 @@ struct weft_strategy *weft_playback_create(const struct weft_schedule *schedule,
     for (size_t i = 0; i < schedule->count; i++) {
         const struct weft_decision *decision = &schedule->decisions[i];
         struct answer *answer = &playback->answers[i];
-        answer->key = weft_choice_key(weft_hash_bytes(decision->actor, strlen(decision->actor)),
-                                      decision->kind, decision->index);
+        playback->anchored = decision->anchor != 0;
+        answer->key =
+            playback->anchored
+                ? decision->anchor
+                : weft_choice_key(weft_hash_bytes(decision->actor, strlen(decision->actor)),
+                                  decision->kind, decision->index);
         answer->value = decision->answer;
         HASH_ADD(hh, playback->table, key, sizeof answer->key, answer);
         playback->strategy.kinds |= 1U << decision->kind;
@@ -83,5 +92,6 @@ void weft_playback_destroy(struct weft_strategy *strategy)
 {
     struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
     HASH_CLEAR(hh, playback->table);
+    weft_visits_destroy(playback->visits);
     free(playback);
 }

@@ -74,6 +74,16 @@ static bool try_without_range(struct search *search, size_t first, size_t end)
     return try_proposal(search);
 }
 
+/* A run stops at its failure, so the cause is usually among its last few decisions. */
+static void keep_last(struct search *search)
+{
+    for (size_t kept = 0; kept < search->best->count; kept = 3 * kept + 2) {
+        if (try_without_range(search, 0, search->best->count - kept)) {
+            return;
+        }
+    }
+}
+
 static void drop_kinds(struct search *search)
 {
     for (unsigned kind = WEFT_CHOICE_KINDS; kind-- > 0;) {
@@ -145,16 +155,20 @@ static uint32_t round_below(uint32_t value)
     return (uint32_t)(5 * power < value ? 5 * power : 2 * power < value ? 2 * power : power);
 }
 
-/* Round, short delays make a story that is easier to believe. */
+/* Round, short delays make a story that is easier to believe. Tries big cuts before small ones. */
 static void shorten_delays(struct search *search)
 {
     for (size_t i = 0; i < search->best->count && search->best->count <= SINGLES_MAX; i++) {
-        while (i < search->best->count && weft_choice_is_delay(search->best->decisions[i].kind) &&
-               search->answers[i] > SHORTEST_DELAY_NS) {
-            search->answers[i] = round_below(search->answers[i]);
-            if (!try_proposal(search)) {
+        for (unsigned steps = 4; steps > 0;) {
+            if (i >= search->best->count ||
+                !weft_choice_is_delay(search->best->decisions[i].kind)) {
                 break;
             }
+            for (unsigned step = 0; step < steps && search->answers[i] > SHORTEST_DELAY_NS;
+                 step++) {
+                search->answers[i] = round_below(search->answers[i]);
+            }
+            steps = try_proposal(search) ? steps : steps / 2;
         }
     }
 }
@@ -164,7 +178,7 @@ bool weft_shrink(struct weft_shrinker *shrinker, struct weft_schedule *schedule)
     struct search search = {shrinker, schedule, weft_sim_calloc(schedule->count, sizeof(uint32_t)),
                             false};
     reset_proposal(&search);
-    try_without_range(&search, 0, schedule->count);
+    keep_last(&search);
     drop_kinds(&search);
     do {
         drop_ranges(&search);

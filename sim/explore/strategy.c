@@ -1,6 +1,9 @@
 #include "sim/explore/strategy.h"
 
-#include "sim/engine/hash.h"
+#include <stdlib.h>
+
+#include "core/base/random.h"
+#include "sim/explore/visits.h"
 
 /*
  * Uniform noise spends a run's budget on its commonest calls and hides races by slowing both
@@ -29,11 +32,9 @@ enum purpose { FOR_SETTINGS, FOR_CHOICE, FOR_PLACE, FOR_ACTOR, FOR_KIND, FOR_LEN
 
 enum { SHORTEST_BITS = 8, LONGEST_BITS = 23, JITTER_NS = 64, EPOCH_BITS_MAX = 13 };
 
-/* One actor's choices of one kind, at one step from a site to the next. */
 struct place {
     uint64_t key;
-    uint32_t visits;
-    UT_hash_handle hh;
+    uint32_t visits; /* Counting this one. */
 };
 
 struct seeded {
@@ -46,7 +47,7 @@ struct seeded {
     uint64_t budget_ns;   /* What is left. */
     uint64_t steps;       /* Choices of a delay so far. */
     uint64_t ambush_ends; /* The step at which the current ambush is over. */
-    struct place *places;
+    struct weft_visits *visits;
 };
 
 static uint64_t draw(const struct seeded *seeded, enum purpose purpose, uint64_t key)
@@ -57,22 +58,6 @@ static uint64_t draw(const struct seeded *seeded, enum purpose purpose, uint64_t
 static bool picks(const struct seeded *seeded, enum purpose purpose, uint64_t key, double share)
 {
     return weft_unit_interval(draw(seeded, purpose, key)) < share;
-}
-
-static struct place *visit(struct seeded *seeded, const struct weft_choice *choice)
-{
-    const struct weft_actor *actor = choice->actor;
-    uint64_t key = actor->key + choice->kind + (actor->site ? 3 * actor->site->key : 0) +
-                   (actor->previous_site ? 5 * actor->previous_site->key : 0);
-    struct place *place;
-    HASH_FIND(hh, seeded->places, &key, sizeof key, place);
-    if (!place) {
-        place = WEFT_NEW(struct place);
-        place->key = key;
-        HASH_ADD(hh, seeded->places, key, sizeof key, place);
-    }
-    place->visits++;
-    return place;
 }
 
 /* The chance that the seed's tactic gives this delay. */
@@ -108,7 +93,8 @@ static double urge(struct seeded *seeded, const struct weft_choice *choice,
 static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *choice,
                              uint64_t random)
 {
-    const struct place *place = visit(seeded, choice);
+    uint64_t key = weft_place_key(choice);
+    const struct place *place = &(struct place){key, weft_visits_add(&seeded->visits, key)};
     double roll = weft_unit_interval(random);
     uint64_t length_ns = 0;
     if (roll < urge(seeded, choice, place)) {
@@ -188,6 +174,6 @@ struct weft_strategy *weft_strategy_create(uint64_t seed)
 void weft_strategy_destroy(struct weft_strategy *strategy)
 {
     struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
-    WEFT_HASH_DRAIN(seeded->places, free);
+    weft_visits_destroy(seeded->visits);
     free(seeded);
 }
