@@ -10,27 +10,33 @@
  * sides. So each seed follows one tactic, which leaves most of the run alone.
  */
 enum tactic {
-    RARE_SITES, /* Stall at places the first few times they are reached. */
-    HOT_SITES,  /* Stall every time at a few places, so that two stalls can coincide. */
-    PRIORITIES, /* PCT: slow the process of lowest priority, which changes at a few points. */
+    RARE_SITES, /* Delay at some places the first few times they are reached. */
+    HOT_SITES,  /* Delay nearly every time at a few places, so that two stalls can coincide. */
+    PRIORITIES, /* PCT: slow the process of lowest priority, which changes from time to time. */
     AMBUSH,     /* When any process reaches a new place, disturb everything for a moment. */
+    BURSTS,     /* Disturb everything now and then, which leaves budget for long delays late on. */
     SLOW_PATHS, /* Delay the requests, packets or completions of a few queue pairs. */
     NOISE,      /* A little of everything. */
 };
 
 static const char *const tactic_names[] = {
-    [RARE_SITES] = "rare-sites", [HOT_SITES] = "hot-sites",   [PRIORITIES] = "priorities",
-    [AMBUSH] = "ambush",         [SLOW_PATHS] = "slow-paths", [NOISE] = "noise",
+    [RARE_SITES] = "rare-sites", [HOT_SITES] = "hot-sites", [PRIORITIES] = "priorities",
+    [AMBUSH] = "ambush",         [BURSTS] = "bursts",       [SLOW_PATHS] = "slow-paths",
+    [NOISE] = "noise",
 };
 
 /* Seeds take these in turn, so that any ten in a row try every tactic. */
-static const enum tactic rota[] = {AMBUSH,     RARE_SITES, SLOW_PATHS, HOT_SITES,  PRIORITIES,
-                                   RARE_SITES, NOISE,      HOT_SITES,  SLOW_PATHS, HOT_SITES};
+static const enum tactic rota[] = {AMBUSH, RARE_SITES, SLOW_PATHS, HOT_SITES,  PRIORITIES,
+                                   AMBUSH, NOISE,      BURSTS,     RARE_SITES, HOT_SITES};
 
 /* Keeps the seed's uses apart. */
 enum purpose { FOR_SETTINGS, FOR_CHOICE, FOR_PLACE, FOR_ACTOR, FOR_KIND, FOR_LENGTH, FOR_EPOCH };
 
-enum { SHORTEST_BITS = 8, LONGEST_BITS = 23, JITTER_NS = 64, EPOCH_BITS_MAX = 13 };
+enum { JITTER_NS = 64, EPOCH_BITS_MAX = 13 };
+
+/* In choices of a delay: how long an ambush or a burst lasts, and a lull that makes a place rare.
+ */
+enum { FLURRY_STEPS = 32, LULL_STEPS = 256 };
 
 struct place {
     uint64_t key;
@@ -47,7 +53,10 @@ struct seeded {
     uint64_t budget_ns;   /* What is left. */
     uint64_t steps;       /* Choices of a delay so far. */
     uint64_t ambush_ends; /* The step at which the current ambush is over. */
+    uint64_t novelty;     /* The step at which a place was last new. */
+    uint64_t rarity_ends; /* As `ambush_ends`, for a place that was new after a lull. */
     struct weft_visits *visits;
+    struct weft_visits *delays; /* Given so far, by place. */
 };
 
 static uint64_t draw(const struct seeded *seeded, enum purpose purpose, uint64_t key)
@@ -60,26 +69,45 @@ static bool picks(const struct seeded *seeded, enum purpose purpose, uint64_t ke
     return weft_unit_interval(draw(seeded, purpose, key)) < share;
 }
 
+static void note_step(struct seeded *seeded, const struct place *place)
+{
+    seeded->steps++;
+    if (place->visits == 1) {
+        seeded->ambush_ends = seeded->steps + FLURRY_STEPS;
+        if (seeded->steps > seeded->novelty + LULL_STEPS || seeded->steps < seeded->rarity_ends) {
+            seeded->rarity_ends = seeded->ambush_ends;
+        }
+        seeded->novelty = seeded->steps;
+    }
+}
+
 /* The chance that the seed's tactic gives this delay. */
-static double urge(struct seeded *seeded, const struct weft_choice *choice,
+static double urge(const struct seeded *seeded, const struct weft_choice *choice,
                    const struct place *place)
 {
     bool stall = choice->kind == WEFT_CHOICE_STALL;
-    uint64_t epoch = draw(seeded, FOR_EPOCH, seeded->steps++ >> seeded->epoch_bits);
+    uint64_t epoch = draw(seeded, FOR_EPOCH, seeded->steps >> seeded->epoch_bits);
+    /* A path first taken deep into a run gets one chance, so every tactic makes use of it. */
+    if (seeded->steps < seeded->rarity_ends) {
+        return place->visits == 1 ? 0.5 : seeded->tactic == AMBUSH ? 0.4 : seeded->share;
+    }
     switch (seeded->tactic) {
     case RARE_SITES:
-        return picks(seeded, FOR_PLACE, place->key, stall ? 2 * seeded->share : seeded->share / 2)
+        return picks(seeded, FOR_PLACE, place->key, stall ? 2 * seeded->share : seeded->share)
                    ? 1.0 / place->visits
                    : 0;
     case HOT_SITES:
-        return picks(seeded, FOR_PLACE, place->key, seeded->share) ? 0.75 : 0;
+        return picks(seeded, FOR_PLACE, place->key + epoch, seeded->share) ? 0.75 : 0;
     case PRIORITIES:
         return stall && picks(seeded, FOR_ACTOR, choice->actor->key + epoch, 1.0 / 3) ? 0.5 : 0;
     case AMBUSH:
-        if (place->visits == 1) {
-            seeded->ambush_ends = seeded->steps + 32;
-        }
         return seeded->steps < seeded->ambush_ends ? seeded->share : 0;
+    case BURSTS:
+        /* They thin out as the run goes on, since its length is not known. */
+        return picks(seeded, FOR_EPOCH, ~(seeded->steps / FLURRY_STEPS),
+                     1 / (2 + (double)seeded->steps / 2000))
+                   ? seeded->share
+                   : 0;
     case SLOW_PATHS:
         return !stall && picks(seeded, FOR_ACTOR, choice->actor->key + choice->kind + epoch, 0.4)
                    ? 2 * seeded->share
@@ -87,7 +115,7 @@ static double urge(struct seeded *seeded, const struct weft_choice *choice,
     case NOISE:
         break;
     }
-    return seeded->share / 4;
+    return seeded->share / 2;
 }
 
 static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *choice,
@@ -95,14 +123,16 @@ static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *ch
 {
     uint64_t key = weft_place_key(choice);
     const struct place *place = &(struct place){key, weft_visits_add(&seeded->visits, key)};
+    note_step(seeded, place);
     double roll = weft_unit_interval(random);
     uint64_t length_ns = 0;
     if (roll < urge(seeded, choice, place)) {
         /* Places differ in length too, so that one stall can outlast another. */
-        unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, place->key) % 3;
-        uint64_t scale_ns = UINT64_C(1) << bits;
-        /* A common place gets ever shorter delays, so that the budget lasts a long run. */
-        scale_ns = WEFT_MIN(scale_ns, seeded->budget_ns / (32 + 8 * (uint64_t)place->visits));
+        unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, key) % 3;
+        /* A place's delays get shorter as they mount up, so that the budget lasts a long run. */
+        uint64_t fair_ns =
+            seeded->budget_ns / (32 + 16 * (uint64_t)weft_visits_add(&seeded->delays, key));
+        uint64_t scale_ns = WEFT_MIN(UINT64_C(1) << bits, fair_ns);
         length_ns = scale_ns / 2 + (random & UINT32_MAX) % (scale_ns + 1);
     } else if (choice->kind == WEFT_CHOICE_PACKET_DELAY && roll * place->visits < 0.5) {
         /* Breaks ties differently in every seed, whatever its tactic finds to do. */
@@ -153,7 +183,10 @@ const char *weft_strategy_tactic(uint64_t seed)
 
 struct weft_strategy *weft_strategy_create(uint64_t seed)
 {
-    static const double shares[] = {0.04, 0.08, 0.15, 0.3};
+    static const double shares[] = {0.05, 0.1, 0.2, 0.3};
+    /* From half a microsecond up. Mostly long, since a long delay usually does what a short one
+     * does. */
+    static const uint8_t length_bits[] = {9, 12, 14, 16, 17, 18, 19, 20, 21, 22, 23, 23};
     struct seeded *seeded = WEFT_NEW(struct seeded);
     seeded->strategy.decide = decide;
     seeded->strategy.kinds = seed == 0 ? 1U << WEFT_CHOICE_FAULT : WEFT_CHOICES_PERTURBED;
@@ -163,10 +196,7 @@ struct weft_strategy *weft_strategy_create(uint64_t seed)
 
     struct weft_random settings = {.seed = draw(seeded, FOR_SETTINGS, 0)};
     seeded->share = shares[weft_random_below(&settings, WEFT_COUNT_OF(shares))];
-    /* The larger of two draws, since a longer delay usually does whatever a shorter one does. */
-    uint64_t first = weft_random_below(&settings, LONGEST_BITS - SHORTEST_BITS + 1);
-    uint64_t second = weft_random_below(&settings, LONGEST_BITS - SHORTEST_BITS + 1);
-    seeded->length_bits = SHORTEST_BITS + (unsigned)WEFT_MAX(first, second);
+    seeded->length_bits = length_bits[weft_random_below(&settings, WEFT_COUNT_OF(length_bits))];
     seeded->epoch_bits = 4 + (unsigned)weft_random_below(&settings, EPOCH_BITS_MAX - 3);
     return &seeded->strategy;
 }
@@ -175,5 +205,6 @@ void weft_strategy_destroy(struct weft_strategy *strategy)
 {
     struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
     weft_visits_destroy(seeded->visits);
+    weft_visits_destroy(seeded->delays);
     free(seeded);
 }
