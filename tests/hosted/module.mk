@@ -1,0 +1,25 @@
+# Programs that the tests host. They stand for users' binaries, so weft's own flags stay out.
+PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb rdmacm-utils python3
+
+HOSTED := $(BUILD)/tests/hosted
+HOSTED_CC = $(CC) -std=c11 -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)
+HOSTED_CASES := $(wildcard tests/hosted/cases/*.[ch]) tests/races/verbs/pair.h
+VERBS_RACES := $(basename $(notdir $(wildcard tests/races/verbs/*.c)))
+TEST_PRODUCTS += $(addprefix $(HOSTED)/,cases cases-asan cases-gcov static contain suite) \
+	$(VERBS_RACES:%=$(BUILD)/tests/races/verbs/%)
+
+$(HOSTED)/cases: HOSTED_FLAGS := -O1 -fno-inline
+$(HOSTED)/cases-asan: HOSTED_FLAGS := -fsanitize=address
+$(HOSTED)/cases-gcov: HOSTED_FLAGS := --coverage
+$(addprefix $(HOSTED)/,cases cases-asan cases-gcov): $(HOSTED_CASES) $(FLAGS_FILE)
+	$(call step,CC) $(HOSTED_CC) $(HOSTED_FLAGS) $(filter %.c,$^) -o $@ -libverbs
+
+$(HOSTED)/static: HOSTED_FLAGS := -static
+$(addprefix $(HOSTED)/,static contain): $(HOSTED)/%: tests/hosted/%.c $(FLAGS_FILE)
+	$(call step,CC) $(HOSTED_CC) $(HOSTED_FLAGS) $< -o $@
+
+$(HOSTED)/suite: tests/hosted/suite.cpp $(FLAGS_FILE)
+	$(call step,CXX) $(CXX) -std=c++17 -g $(WARNINGS) $< -o $@ -lgtest -lgtest_main -libverbs -pthread
+
+$(BUILD)/tests/races/verbs/%: tests/races/verbs/%.c $(wildcard tests/races/verbs/*.h) $(FLAGS_FILE)
+	$(call step,CC) $(HOSTED_CC) $< -o $@ -Wl,--as-needed -lrdmacm -libverbs
