@@ -219,6 +219,18 @@ static bool build(struct item *item, struct weft_invocation *invocation, int64_t
     return !error;
 }
 
+static bool has_namesake(const struct item *item)
+{
+    const struct programs *programs = item->programs;
+    for (size_t i = 0; !item->launch.spec->named && i < programs->count; i++) {
+        if (&programs->items[i] != item &&
+            strcmp(programs->items[i].launch.spec->name, item->launch.spec->name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void start_processes(struct item *item, struct weft_invocation invocation)
 {
     struct weft_arena *arena = item->programs->arena;
@@ -231,14 +243,14 @@ static void start_processes(struct item *item, struct weft_invocation invocation
         }
         uint32_t per_node = item->launch.run->scenario->ranks_per_node;
         uint32_t node = spec->node + rank / per_node;
-        const char *name = item->copy_count > 1 && (spec->named || per_node > 1)
+        const char *name = item->copy_count > 1
                                ? weft_arena_format(arena, "%s[%u]", spec->name, rank)
                                : spec->name;
         struct copy *copy = &item->copies[rank];
         *copy = (struct copy){.item = item, .restart.run = start_copy};
         copy->command = (struct weft_command){
             .name = name,
-            .actor = spec->named ? name : weft_arena_format(arena, "n%u %s", node, name),
+            .actor = has_namesake(item) ? weft_arena_format(arena, "%s@n%u", name, node) : name,
             .node = node,
             .path = invocation.path,
             .argv = invocation.argv,

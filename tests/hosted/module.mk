@@ -5,7 +5,7 @@ HOSTED := $(BUILD)/tests/hosted
 HOSTED_CC = $(CC) -std=c11 -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)
 HOSTED_CASES := $(wildcard tests/hosted/cases/*.[ch]) tests/races/verbs/pair.h
 VERBS_RACES := $(basename $(notdir $(wildcard tests/races/verbs/*.c)))
-TEST_PRODUCTS += $(addprefix $(HOSTED)/,cases cases-asan cases-gcov static contain suite) \
+test-products: $(addprefix $(HOSTED)/,cases cases-asan cases-gcov static contain suite) \
 	$(VERBS_RACES:%=$(BUILD)/tests/races/verbs/%)
 
 $(HOSTED)/cases: HOSTED_FLAGS := -O1 -fno-inline

@@ -122,7 +122,6 @@ GUEST_HANDLES(openat2, guest_absent);
 GUEST_HANDLES(pidfd_open, guest_absent);
 GUEST_HANDLES(pidfd_send_signal, guest_absent);
 GUEST_HANDLES(io_uring_setup, guest_absent);
-GUEST_HANDLES(rseq, guest_absent);
 
 /* These wait for, or report, something that happens in real time. */
 static long uncontrolled(struct guest_trap *trap)

@@ -56,6 +56,11 @@ static void wake(void *process, enum weft_wake why)
     weft_process_stir(process, false, NULL);
 }
 
+static bool expects_listener(void *process, uint32_t node, uint64_t waited_ns)
+{
+    return weft_listener_expected(((struct weft_process *)process)->host, node, waited_ns);
+}
+
 static struct weft_client *client_of(struct weft_process *process)
 {
     static const struct weft_client_ops ops = {
@@ -64,6 +69,7 @@ static struct weft_client *client_of(struct weft_process *process)
         .mapped = is_mapped,
         .set_ready = set_ready,
         .wake = wake,
+        .listener_expected = expects_listener,
     };
     if (!process->client) {
         process->client = weft_client_create(process->host->world->devices,

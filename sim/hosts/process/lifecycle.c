@@ -116,10 +116,11 @@ static void announce_end(struct weft_process *process)
     if (process == hosted->first) {
         host->hooks.ended(hosted->command.owner, process->exit, hosted->victim);
     } else if (weft_signal_is_fault(process->exit.signal)) {
-        /* A wrapper script reports only a status, so this is where the backtrace is seen. */
-        char *report = weft_process_describe_end(process);
-        weft_verdict_note(host->engine, "%s", report);
-        free(report);
+        /* It may be a death test. If not, its parent will fail, and that report includes this. */
+        free(hosted->child_crash);
+        hosted->child_crash = weft_process_describe_end(process);
+        weft_verdict_note(host->engine, "%.*s", (int)strcspn(hosted->child_crash, "\n"),
+                          hosted->child_crash);
     }
 }
 

@@ -126,6 +126,7 @@ struct weft_hosted {
     char last_error[200]; /* The last line of its standard error. */
     size_t last_error_length;
     bool line_ended;
+    char *child_crash; /* The report of the last of its other processes to crash. */
     SLIST_ENTRY(weft_hosted) link;
 };
 
@@ -324,6 +325,8 @@ int weft_socket_pair(enum weft_socket_role role, int pair[2], uint64_t *inode);
 void weft_sockets_pump(struct weft_processes *host);
 /* "a connection on port 18515", to free; NULL unless it is a virtual socket. */
 char *weft_socket_describe(struct weft_processes *host, uint64_t inode);
+/* Whether a caller that has waited so long for a listener on `node` should go on waiting. */
+bool weft_listener_expected(struct weft_processes *host, uint32_t node, uint64_t waited_ns);
 void weft_sockets_destroy(struct weft_processes *host);
 void weft_system_files_destroy(struct weft_system_files *files);
 

@@ -197,6 +197,7 @@ static void destroy_program(struct weft_hosted *hosted)
     close_if_open(hosted->lifeline);
     close_if_open(hosted->outputs[0]);
     close_if_open(hosted->outputs[1]);
+    free(hosted->child_crash);
     free(hosted);
 }
 

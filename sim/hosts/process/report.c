@@ -161,6 +161,9 @@ char *weft_process_describe_end(const struct weft_process *process)
         /* A single frame is the start-up code, to which main has returned. */
         print_site(thread, "\n  it called ", out);
     }
+    if (process == hosted->first && hosted->child_crash) {
+        (void)fprintf(out, "\nbefore that, %s", hosted->child_crash);
+    }
     (void)fclose(out);
     return weft_sim_need(text);
 }

@@ -312,14 +312,13 @@ static bool answer_listen(struct weft_thread *thread, struct weft_socket *socket
 
 ANSWERS_FOR_SOCKET(LISTEN, WEFT_AFTER_STALL, answer_listen);
 
-static bool is_running_on(struct weft_processes *host, uint32_t node,
-                          const struct weft_thread *except)
+static bool is_running_on(struct weft_processes *host, uint32_t node)
 {
     const struct weft_process *process;
     const struct weft_thread *thread;
     TAILQ_FOREACH(process, &host->processes, link) {
         TAILQ_FOREACH(thread, &process->threads, link) {
-            if (process->node == node && !process->stopped && thread != except &&
+            if (process->node == node && !process->stopped &&
                 (thread->wait == WEFT_WAIT_HANDSHAKE ||
                  /* Two callers must not wait for each other. */
                  (thread->wait == WEFT_WAIT_NONE &&
@@ -329,6 +328,12 @@ static bool is_running_on(struct weft_processes *host, uint32_t node,
         }
     }
     return false;
+}
+
+bool weft_listener_expected(struct weft_processes *host, uint32_t node, uint64_t waited_ns)
+{
+    return host->hooks.expected(host->hooks.context, node) ||
+           (waited_ns < LISTENER_PATIENCE_NS && is_running_on(host, node));
 }
 
 static int establish(struct weft_socket *socket, struct weft_socket *listener,
@@ -374,8 +379,7 @@ static bool answer_connect(struct weft_thread *thread, struct weft_socket *socke
     }
     struct weft_socket *listener = weft_socket_bound_to(socket, remote, WEFT_SOCKET_LISTENING);
     uint64_t waited_ns = now_ns - thread->waiting_since_ns;
-    if (!listener && (host->hooks.expected(host->hooks.context, node) ||
-                      (waited_ns < LISTENER_PATIENCE_NS && is_running_on(host, node, thread)))) {
+    if (!listener && weft_listener_expected(host, node, waited_ns)) {
         WEFT_PROBE("tcp.awaited_listener");
         return weft_thread_block(thread, WEFT_WAIT_LISTENER,
                                  (int64_t)(now_ns + WEFT_MAX(waited_ns / 8, LEAST_RETRY_NS)));

@@ -61,7 +61,8 @@ CASE(names)
     CHECK(gethostbyname("n0") && !gethostbyname("n2") && !gethostbyname("weft.invalid"));
     struct sockaddr_in address = address_of("198.18.0.1");
     char name[16];
-    CHECK(getnameinfo((struct sockaddr *)&address, sizeof address, name, sizeof name, NULL, 0, 0) == 0);
+    CHECK(getnameinfo((struct sockaddr *)&address, sizeof address, name, sizeof name, NULL, 0, 0) ==
+          0);
     CHECK(strcmp(name, "n0") == 0);
     FAILS_WITH(socket(AF_INET6, SOCK_STREAM, 0), EAFNOSUPPORT);
     FAILS_WITH(socket(AF_INET, SOCK_RAW, IPPROTO_ICMP), EPROTONOSUPPORT);

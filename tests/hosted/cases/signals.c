@@ -24,7 +24,8 @@ static void jump(int signal)
 static void handle(int signal, void (*handler)(int), int flags)
 {
     caught = 0;
-    CHECK(sigaction(signal, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL) == 0);
+    CHECK(sigaction(signal, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL) ==
+          0);
 }
 
 static sigset_t block(int signal)

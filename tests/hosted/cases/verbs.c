@@ -28,7 +28,7 @@ CASE(memory_pingpong)
         pair.buf[1] = round;
         post_rdma(link, IBV_WR_RDMA_WRITE, &pair.buf[1], 1, pair.remote_buf, pair.remote_rkey);
         link_reap(link);
-        while (*inbox != round) {
+        while (rank() == 1 && *inbox != round) {
         }
     }
     printf("%ld\n", now_ns());
@@ -85,7 +85,8 @@ CASE(registration)
     size_t page = 4096;
     char *memory = mmap(NULL, 4 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(mprotect(memory + page, page, PROT_READ) == 0);
-    CHECK(mprotect(memory + 2 * page, page, PROT_NONE) == 0 && munmap(memory + 3 * page, page) == 0);
+    CHECK(mprotect(memory + 2 * page, page, PROT_NONE) == 0 &&
+          munmap(memory + 3 * page, page) == 0);
     struct ibv_mr *region = ibv_reg_mr(pair.pd, memory, 2 * page, 0);
     CHECK(region && ibv_dereg_mr(region) == 0);
     CHECK(!ibv_reg_mr(pair.pd, memory, 2 * page, IBV_ACCESS_LOCAL_WRITE) && errno == EFAULT);
