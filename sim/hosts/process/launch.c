@@ -163,12 +163,23 @@ bool weft_hosted_launch(struct weft_hosted *hosted)
     return !launch.failed_step;
 }
 
+/* What follows one says less, and holds a real process id. */
+static bool is_sanitizer_summary(const struct weft_hosted *hosted)
+{
+    return strncmp(hosted->last_error, "SUMMARY: ", strlen("SUMMARY: ")) == 0 &&
+           memmem(hosted->last_error, hosted->last_error_length,
+                  "Sanitizer: ", strlen("Sanitizer: "));
+}
+
 static void keep_last_line(struct weft_hosted *hosted, const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
         if (text[i] == '\n') {
             hosted->line_ended = true;
             continue;
+        }
+        if (hosted->line_ended && is_sanitizer_summary(hosted)) {
+            return;
         }
         if (hosted->line_ended) {
             hosted->line_ended = false;

@@ -151,8 +151,8 @@ char *weft_process_describe_end(const struct weft_process *process)
     }
     const struct weft_hosted *hosted = process->hosted;
     if (process == hosted->first && hosted->last_error_length > 0) {
-        (void)fprintf(out, "\n  its last line on standard error: %.*s",
-                      (int)hosted->last_error_length, hosted->last_error);
+        (void)fprintf(out, "\n  on standard error it said: %.*s", (int)hosted->last_error_length,
+                      hosted->last_error);
     }
     const struct weft_thread *thread = process->last_thread;
     if (process->backtrace) {
