@@ -16,3 +16,12 @@ $(BUILD)/tidy/scenarios/report/junit_main.c.ok: WEFT_CPPFLAGS += $(XML_FLAGS)
 $(BUILD)/libexec/weft/weft-junit: \
 		$(call object_of,scenarios/report/junit_main.c scenarios/format/memory.c)
 	$(call step,LINK) $(LINK) $^ -o $@ -ljansson -lxml2
+
+.PHONY: reference
+reference: all
+	$(BUILD)/bin/weft keys >$(BUILD)/scenario-reference.md
+	mv $(BUILD)/scenario-reference.md docs/scenario-reference.md
+
+READER_FUZZERS := $(addprefix $(BUILD)/fuzzers/,scenario recording result)
+$(READER_FUZZERS): $(sort $(SCENARIO_OBJECTS))
+$(READER_FUZZERS): FUZZ_LIBS = $(SCENARIO_LIBS)
