@@ -12,7 +12,8 @@ struct weft_run_request {
     uint64_t seed;
     bool strict;
     bool passthrough;
-    FILE *trace; /* Or NULL. */
+    FILE *trace;            /* Or NULL. */
+    const char *trace_path; /* Its name, which says in what format. */
     const char *out;
 };
 

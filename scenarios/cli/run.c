@@ -145,6 +145,7 @@ static void run_scenario(struct session *session, const struct weft_scenario *sc
                          .strict = session->input.strict,
                          .passthrough = session->report_options.passthrough,
                          .trace = session->trace.stream,
+                         .trace_path = session->trace_path,
                          .out = session->report_options.out},
                         several ? scenario->seeds : first_seed,
                         several};
@@ -211,7 +212,8 @@ static int run_main(int argc, char **argv, const struct weft_backend *backend)
 {
     static const struct argp_option options[] = {
         {"seed", SEED, "N", 0, "Run this schedule alone; 0 is the calm one"},
-        {"trace", TRACE, "FILE", 0, "Write every simulated event, one to a line"},
+        {"trace", TRACE, "FILE", 0,
+         "Write every simulated event as text, or to FILE.json for Perfetto"},
         {0},
     };
     static const struct argp_child children[] = {{&weft_input_argp}, {&weft_report_argp}, {0}};
