@@ -26,7 +26,7 @@ def times_us(folder, event):
 
 def test_a_fault_lasts_and_recurs_as_written_from_the_gate(tmp_path):
     done = run(tmp_path, "delay: {by: 1us, at: 100us, for: 50us, every: 200us, times: 3}")
-    gate = times_us(tmp_path, "job.opened")[0]
+    gate = times_us(tmp_path, "job.open")[0]
     assert [round(time - gate) for time in times_us(tmp_path, "fault.begin")] == [100, 300, 500]
     assert [round(time - gate) for time in times_us(tmp_path, "fault.end")] == [150, 350, 550]
     assert done.run["counters"]["faults.fired"] >= 15
@@ -39,7 +39,7 @@ def test_an_aimed_fault_counts_events_after_at_and_adds_its_delay(tmp_path):
 
 @pytest.mark.parametrize("when", [
     "{probe: fragment.explicit_credit, rank: 1}",
-    "{event: job.passed, where: {gate: startup, status: ok}, node: n1}",
+    "{event: job.pass, where: {gate: startup, status: ok}, node: n1}",
     "{event: registry.execute, where: {process: launcher, command: ARRIVE}}",
     "{event: device.send, where: {op: send}, process: proxy}",
 ])
@@ -54,7 +54,7 @@ def test_jitter_and_chance_follow_the_seed(tmp_path):
     for seed in 0, 1, 0:
         run(tmp_path, "pause: {rank: 1, for: 1us, jitter: 500us}",
             "pause: {rank: 0, for: 1us, probability: 0}", options=["--seed", seed])
-        begins += [time - times_us(tmp_path, "job.opened")[0] for time in times_us(tmp_path, "fault.begin")]
+        begins += [time - times_us(tmp_path, "job.open")[0] for time in times_us(tmp_path, "fault.begin")]
     assert len(begins) == 3 and begins[0] == begins[2] != begins[1] and max(begins) <= 500
 
 

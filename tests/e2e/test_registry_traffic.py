@@ -25,7 +25,7 @@ def run(folder, step, status):
     ("get: {segment: s, status: [not_found, memory]}", "the status is ok"),
     ("index: t", "the status is not_found"),
     ("index: {segment: s, names: a}", "the index lists [a b:]"),
-    ("index: {names: t}", "the index lists [s"),
+    ("index: {names: t}", "the index lists [job.1 s"),
     ("dump: {contains: nonsense}", "the dump lacks 'nonsense'"),
     ("wait: {name: w, expect: {change: deleted, values: {k: 1}}}", "added [a b: k=int64(1)]"),
     ("wait: {name: w, expect: [values: {k: 2}, values: {k: 1}]}", "record 1 should be"),
