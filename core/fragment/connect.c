@@ -46,7 +46,8 @@ static void send_reset(struct weft_endpoint *peer)
 static void resend_resets(struct weft_timer *timer)
 {
     struct weft_fragment *fragment = WEFT_CONTAINER_OF(timer, struct weft_fragment, reset_timer);
-    for (struct weft_endpoint *peer = fragment->endpoints; peer; peer = peer->hh.next) {
+    struct weft_endpoint *peer;
+    WEFT_MAP_FOREACH(&fragment->endpoints, peer) {
         if (peer->owes_reset) {
             send_reset(peer);
         }
@@ -94,8 +95,8 @@ static enum weft_status start_transport(struct weft_fragment *fragment)
     if (status == WEFT_OK) {
         fragment->started = true;
         weft_observe(fragment->system,
-                     WEFT_EVENT(weft_fragment_started, fragment->control->self.rank,
-                                (int64_t)settings->credits, (int64_t)settings->receive_descriptors,
+                     WEFT_EVENT(weft_fragment_started, fragment->rank, (int64_t)settings->credits,
+                                (int64_t)settings->receive_descriptors,
                                 (int64_t)settings->registrations));
     }
     return status;
@@ -125,7 +126,7 @@ void weft_connect_confirmed(struct weft_endpoint *peer)
 
 void weft_connect_open(struct weft_endpoint *peer)
 {
-    bool self = peer->process == peer->fragment->control->self.rank;
+    bool self = peer->process == peer->fragment->rank;
     enum weft_status status = self ? join(peer, &peer->contact) : open_our_end(peer);
     if (status == WEFT_OK && !self) {
         status = send_handshake(peer, WEFT_HANDSHAKE_REQUEST);
@@ -150,7 +151,7 @@ static enum weft_status handle_request(struct weft_endpoint *peer,
     if (peer->state == WEFT_CONNECTION_CONNECTING) {
         WEFT_PROBE("fragment.simultaneous_open");
         /* The lower rank answers, with the end that it has made already. */
-        if (fragment->control->self.rank > peer->process) {
+        if (fragment->rank > peer->process) {
             return WEFT_OK;
         }
     }
@@ -219,7 +220,6 @@ static void receive_handshake(struct weft_control_listener *listener, struct wef
     if (!expects(peer, handshake.kind)) {
         WEFT_PROBE("fragment.stale_handshake");
         weft_fragment_discard(fragment, from.rank, WEFT_DISCARD_STALE);
-        weft_endpoint_free_if_unused(peer);
         return;
     }
     enum weft_status status = WEFT_OK;

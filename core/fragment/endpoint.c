@@ -3,10 +3,9 @@
 
 struct weft_endpoint *weft_endpoint_get(struct weft_fragment *fragment, uint32_t process)
 {
-    struct weft_system *system = fragment->system;
-    struct weft_endpoint *peer;
-    HASH_FIND(hh, fragment->endpoints, &process, sizeof process, peer);
-    if (peer || !(peer = weft_calloc(system, 1, sizeof *peer))) {
+    struct weft_endpoint *peer = weft_map_find(&fragment->endpoints, process);
+    if (peer ||
+        !(peer = weft_map_add_new(&fragment->endpoints, fragment->system, process, sizeof *peer))) {
         return peer;
     }
     peer->fragment = fragment;
@@ -16,50 +15,32 @@ struct weft_endpoint *weft_endpoint_get(struct weft_fragment *fragment, uint32_t
     TAILQ_INIT(&peer->owed_acks);
     TAILQ_INIT(&peer->inbounds);
     TAILQ_INIT(&peer->recalled);
-    HASH_ADD(hh, fragment->endpoints, process, sizeof process, peer);
-    if (!WEFT_HASH_ADDED(peer, hh)) {
-        weft_free(system, peer);
-        return NULL;
-    }
     return peer;
 }
 
-void weft_endpoint_free_if_unused(struct weft_endpoint *peer)
+static void init_lane(const struct weft_fragment *fragment, struct weft_lane *lane)
 {
-    struct weft_system *system = peer->fragment->system;
-    if (peer->references == 0 && peer->state == WEFT_CONNECTION_CLOSED) {
-        HASH_DEL(peer->fragment->endpoints, peer);
-        weft_free(system, peer);
-    }
-}
-
-static struct weft_lane *add_lane(struct weft_fragment *fragment, uint64_t key)
-{
-    struct weft_system *system = fragment->system;
-    struct weft_lane *lane = weft_alloc(system, sizeof *lane);
-    if (!lane) {
-        return NULL;
-    }
-    uint32_t first = (uint32_t)fragment->settings.first_sequence;
-    *lane = (struct weft_lane){.key = key, .next_sent = first, .next_expected = first};
+    lane->next_sent = lane->next_expected = (uint32_t)fragment->settings.first_sequence;
     TAILQ_INIT(&lane->early);
-    HASH_ADD(hh, fragment->lanes, key, sizeof key, lane);
-    if (!WEFT_HASH_ADDED(lane, hh)) {
-        weft_free(system, lane);
-        return NULL;
-    }
-    return lane;
 }
 
 struct weft_lane *weft_lane_get(struct weft_endpoint *peer, uint32_t context)
 {
-    uint64_t key = (uint64_t)context << 32 | peer->process;
-    struct weft_lane *lane = peer->latest_lane;
-    if (!lane || lane->key != key) {
-        HASH_FIND(hh, peer->fragment->lanes, &key, sizeof key, lane);
-        peer->latest_lane = lane ? lane : add_lane(peer->fragment, key);
+    struct weft_fragment *fragment = peer->fragment;
+    if (!peer->has_lane) {
+        peer->has_lane = true;
+        peer->lane_context = context;
+        init_lane(fragment, &peer->lane);
     }
-    return peer->latest_lane;
+    if (context == peer->lane_context) {
+        return &peer->lane;
+    }
+    uint64_t key = (uint64_t)context << 32 | peer->process;
+    struct weft_lane *lane = weft_map_find(&fragment->lanes, key);
+    if (!lane && (lane = weft_map_add_new(&fragment->lanes, fragment->system, key, sizeof *lane))) {
+        init_lane(fragment, lane);
+    }
+    return lane;
 }
 
 void weft_messages_release(struct weft_system *system, struct weft_messages *messages)
@@ -74,22 +55,17 @@ void weft_messages_release(struct weft_system *system, struct weft_messages *mes
 void weft_endpoints_release(struct weft_fragment *fragment)
 {
     struct weft_system *system = fragment->system;
-    struct weft_lane *lane = fragment->lanes;
-    HASH_CLEAR(hh, fragment->lanes);
-    while (lane) {
-        struct weft_lane *next = lane->hh.next;
+    struct weft_lane *lane;
+    WEFT_MAP_FOREACH(&fragment->lanes, lane) {
         weft_messages_release(system, &lane->early);
-        weft_free(system, lane);
-        lane = next;
     }
-    struct weft_endpoint *peer = fragment->endpoints;
-    HASH_CLEAR(hh, fragment->endpoints);
-    while (peer) {
-        struct weft_endpoint *next = peer->hh.next;
+    weft_map_release(&fragment->lanes, system);
+    struct weft_endpoint *peer;
+    WEFT_MAP_FOREACH(&fragment->endpoints, peer) {
+        weft_messages_release(system, &peer->lane.early);
         weft_messages_release(system, &peer->recalled);
-        weft_free(system, peer);
-        peer = next;
     }
+    weft_map_release(&fragment->endpoints, system);
 }
 
 void weft_fragment_discard(struct weft_fragment *fragment, uint32_t process,

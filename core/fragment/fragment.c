@@ -15,7 +15,6 @@ static void remove_peers(struct weft_matching_transport *transport,
         if (endpoints[i]) {
             WEFT_ASSERT(endpoints[i]->references > 0);
             endpoints[i]->references--;
-            weft_endpoint_free_if_unused(endpoints[i]);
         }
     }
 }
@@ -122,7 +121,8 @@ static void finalize(struct weft_matching_transport *transport)
     if (fragment->started) {
         fragment->rdma->ops->stop(fragment->rdma);
     }
-    for (struct weft_endpoint *peer = fragment->endpoints; peer; peer = peer->hh.next) {
+    struct weft_endpoint *peer;
+    WEFT_MAP_FOREACH(&fragment->endpoints, peer) {
         weft_send_fail_all(peer, WEFT_ERR_CLOSED, true);
         weft_inbound_fail_all(peer, WEFT_ERR_CLOSED);
     }
@@ -193,6 +193,7 @@ enum weft_status weft_fragment_create(struct weft_control *control, struct weft_
                       .max_tag = INT32_MAX},
         .system = system,
         .rdma = rdma,
+        .rank = control->self.rank,
         .control = control,
         .settings = settled,
         .job_size = job_size,

@@ -215,7 +215,7 @@ static enum weft_status hold_early(struct weft_fragment *fragment, struct weft_l
 void weft_receive_handle_envelope(struct weft_endpoint *peer, const struct weft_packet *packet)
 {
     struct weft_fragment *fragment = peer->fragment;
-    if (packet->destination != fragment->control->self.rank) {
+    if (packet->destination != fragment->rank) {
         weft_fragment_discard(fragment, peer->process, WEFT_DISCARD_MALFORMED);
         return;
     }

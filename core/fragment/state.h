@@ -3,7 +3,7 @@
 #define WEFT_FRAGMENT_STATE_H
 
 #include "core/base/handles.h"
-#include "core/base/hash.h"
+#include "core/base/map.h"
 #include "core/base/probe.h"
 #include "core/fragment/events.h"
 #include "core/fragment/fragment.h"
@@ -75,11 +75,9 @@ TAILQ_HEAD(weft_messages, weft_message);
 
 /* The order of envelopes between this process and one peer, in one context. */
 struct weft_lane {
-    uint64_t key;
     uint32_t next_sent;
     uint32_t next_expected;
     struct weft_messages early; /* In sequence order. */
-    UT_hash_handle hh;
 };
 
 struct weft_credits {
@@ -89,9 +87,11 @@ struct weft_credits {
     uint16_t returned; /* Of those. */
 };
 
-/* A peer. Once it has been written to, heard from or has failed, it lasts until the end. */
+/* A peer. It lasts until the end, since its sequence numbers must. */
 struct weft_endpoint {
+    /* What every message needs comes first. */
     struct weft_fragment *fragment;
+    struct weft_rdma_connection *connection;
     uint32_t process;
     uint32_t references;
     enum weft_connection_state state;
@@ -100,31 +100,37 @@ struct weft_endpoint {
     bool owes_confirmation;
     bool owes_reset;
     bool blocked; /* Until the transport says `writable`. */
-    struct weft_rdma_connection *connection;
-    struct weft_lane *latest_lane;
+    /* Most peers are met in one context only, whose lane is this one. */
+    bool has_lane;
+    uint32_t lane_context;
+    struct weft_lane lane;
     TAILQ_HEAD(, weft_send) queue;
     TAILQ_HEAD(, weft_send) sends;
     TAILQ_HEAD(, weft_inbound) owed_acks;
-    TAILQ_HEAD(, weft_inbound) inbounds;
     struct weft_messages recalled;
+
+    TAILQ_HEAD(, weft_inbound) inbounds;
     struct weft_rdma_contact contact; /* Of our end. */
-    UT_hash_handle hh;
 };
 
 struct weft_fragment {
+    /* What every message needs comes first. */
     struct weft_matching_transport transport;
     struct weft_system *system;
     struct weft_rdma *rdma;
-    struct weft_control *control;
-    struct weft_fragment_settings settings;
-    uint32_t job_size;
-    bool started;
-    bool finalized;
+    uint32_t rank;
     /* Why messages may have been lost, so that an any-source receive could wait for ever. */
     enum weft_status loss;
+    bool started;
+    bool finalized;
+    uint32_t job_size;
+    struct weft_rdma_user rdma_user;
+    struct weft_fragment_settings settings;
     struct weft_matcher matcher;
-    struct weft_endpoint *endpoints;
-    struct weft_lane *lanes;
+
+    struct weft_control *control;
+    struct weft_map endpoints;
+    struct weft_map lanes;
     struct weft_handles send_handles;
     struct weft_handles inbound_handles;
     struct weft_pool inbound_pool;
@@ -132,7 +138,6 @@ struct weft_fragment {
     struct weft_deferred resume_starved;
     struct weft_messages claimed;
     struct weft_regions regions;
-    struct weft_rdma_user rdma_user;
     struct weft_control_listener listener;
     struct weft_timer reset_timer;
     struct weft_fragment_counters counters;
@@ -146,7 +151,6 @@ static inline void weft_fragment_complete(struct weft_fragment *fragment,
 
 /* endpoint.c: peers and their lanes. The two `get`s give NULL if memory ran out. */
 struct weft_endpoint *weft_endpoint_get(struct weft_fragment *fragment, uint32_t process);
-void weft_endpoint_free_if_unused(struct weft_endpoint *peer);
 struct weft_lane *weft_lane_get(struct weft_endpoint *peer, uint32_t context);
 void weft_endpoints_release(struct weft_fragment *fragment);
 void weft_messages_release(struct weft_system *system, struct weft_messages *messages);

@@ -78,7 +78,7 @@ static void dump_peers(struct weft_communicator *communicator, struct weft_text 
     struct weft_matching_transport *transport = communicator->p2p->transport;
     for (uint32_t rank = 0; rank < communicator->spec.size; rank++) {
         uint32_t process = weft_communicator_process(communicator, rank);
-        const struct weft_peer *peer = weft_peer_find(communicator->p2p, process);
+        const struct weft_peer *peer = weft_map_find(&communicator->p2p->peers, process);
         weft_text_printf(text, "  rank %" PRIu32 " is process %" PRIu32 ": ", rank, process);
         if (peer && peer->endpoint) {
             transport->ops->describe_endpoint(transport, peer->endpoint, text);

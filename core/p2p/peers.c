@@ -1,34 +1,12 @@
 /* Each process's transport endpoint. */
 #include "core/p2p/state.h"
 
-struct weft_peer *weft_peer_find(struct weft_p2p *p2p, uint32_t process)
-{
-    struct weft_peer *peer;
-    HASH_FIND(hh, p2p->peers, &process, sizeof process, peer);
-    return peer;
-}
-
 /* A new record is neither added nor removed, which is the same as having none. */
-static struct weft_peer *record_of(struct weft_p2p *p2p, uint32_t process)
-{
-    struct weft_system *system = p2p->system;
-    struct weft_peer *peer = weft_peer_find(p2p, process);
-    if (peer || !(peer = weft_calloc(system, 1, sizeof *peer))) {
-        return peer;
-    }
-    peer->process = process;
-    HASH_ADD(hh, p2p->peers, process, sizeof process, peer);
-    if (!WEFT_HASH_ADDED(peer, hh)) {
-        weft_free(system, peer);
-        return NULL;
-    }
-    return peer;
-}
-
 static enum weft_status record_all(struct weft_p2p *p2p, const uint32_t *processes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!record_of(p2p, processes[i])) {
+        if (!weft_map_find(&p2p->peers, processes[i]) &&
+            !weft_map_add_new(&p2p->peers, p2p->system, processes[i], sizeof(struct weft_peer))) {
             return WEFT_ERR_MEMORY;
         }
     }
@@ -54,7 +32,7 @@ static enum weft_status add(struct weft_p2p *p2p, const uint32_t *processes, siz
         status = record_all(p2p, processes, count);
     }
     for (size_t i = 0; i < count && status == WEFT_OK; i++) {
-        struct weft_peer *peer = weft_peer_find(p2p, processes[i]);
+        struct weft_peer *peer = weft_map_find(&p2p->peers, processes[i]);
         if (!peer->endpoint) {
             peer->endpoint = endpoints[i];
             peer->removed = false;
@@ -94,13 +72,14 @@ enum weft_status weft_p2p_remove_peers(struct weft_p2p *p2p, const uint32_t *pro
 {
     enum weft_status status = record_all(p2p, processes, count);
     for (size_t i = 0; i < count && status == WEFT_OK; i++) {
-        if (weft_peer_find(p2p, processes[i])->pending > 0) {
+        const struct weft_peer *peer = weft_map_find(&p2p->peers, processes[i]);
+        if (peer->pending > 0) {
             WEFT_PROBE("p2p.peer_busy");
             status = WEFT_ERR_BUSY;
         }
     }
     for (size_t i = 0; i < count && status == WEFT_OK; i++) {
-        give_back(p2p, weft_peer_find(p2p, processes[i]));
+        give_back(p2p, weft_map_find(&p2p->peers, processes[i]));
     }
     return status;
 }
@@ -110,10 +89,7 @@ enum weft_status weft_peer_use(struct weft_communicator *communicator, int32_t r
 {
     struct weft_p2p *p2p = communicator->p2p;
     uint32_t process = weft_communicator_process(communicator, (uint32_t)rank);
-    struct weft_peer *peer = communicator->latest_peer;
-    if (!peer || peer->process != process) {
-        peer = weft_peer_find(p2p, process);
-    }
+    struct weft_peer *peer = weft_map_find(&p2p->peers, process);
     if (!peer || !peer->endpoint) {
         struct weft_endpoint *endpoint = NULL;
         enum weft_status status =
@@ -121,21 +97,17 @@ enum weft_status weft_peer_use(struct weft_communicator *communicator, int32_t r
         if (status != WEFT_OK) {
             return status;
         }
-        peer = weft_peer_find(p2p, process);
+        peer = weft_map_find(&p2p->peers, process);
     }
-    *used = communicator->latest_peer = peer;
+    *used = peer;
     return WEFT_OK;
 }
 
 void weft_peers_release(struct weft_p2p *p2p)
 {
-    struct weft_system *system = p2p->system;
-    struct weft_peer *peer = p2p->peers;
-    HASH_CLEAR(hh, p2p->peers);
-    while (peer) {
-        struct weft_peer *next = peer->hh.next;
+    struct weft_peer *peer;
+    WEFT_MAP_FOREACH(&p2p->peers, peer) {
         give_back(p2p, peer);
-        weft_free(system, peer);
-        peer = next;
     }
+    weft_map_release(&p2p->peers, p2p->system);
 }

@@ -3,23 +3,21 @@
 #define WEFT_P2P_STATE_H
 
 #include "core/base/hash.h"
+#include "core/base/map.h"
 #include "core/base/pool.h"
 #include "core/base/probe.h"
 #include "core/p2p/p2p.h"
 
 struct weft_peer {
-    uint32_t process;
     bool removed;
     size_t pending;                 /* Requests that name it. */
     struct weft_endpoint *endpoint; /* NULL until it is added. */
-    UT_hash_handle hh;
 };
 
 struct weft_communicator {
     struct weft_p2p *p2p;
     struct weft_communicator_spec spec; /* Its `processes` are `table`, if any. */
-    struct weft_peer *latest_peer;
-    size_t references; /* One until it is removed, and one for each request. */
+    size_t references;                  /* One until it is removed, and one for each request. */
     bool removed;
     TAILQ_ENTRY(weft_communicator) link;
     UT_hash_handle hh;
@@ -71,7 +69,7 @@ struct weft_p2p {
     struct weft_requests probes;
     struct weft_requests callbacks;
     struct weft_deferred run_callbacks;
-    struct weft_peer *peers;
+    struct weft_map peers;
     struct weft_communicator *by_context;
     TAILQ_HEAD(, weft_communicator) communicators; /* Removed ones too. */
     struct weft_attached attached;
@@ -80,7 +78,6 @@ struct weft_p2p {
 };
 
 /* peers.c */
-struct weft_peer *weft_peer_find(struct weft_p2p *p2p, uint32_t process);
 /* The peer at a rank of the communicator, with its endpoint; it is added if need be. */
 WEFT_MUST_CHECK enum weft_status weft_peer_use(struct weft_communicator *communicator, int32_t rank,
                                                struct weft_peer **peer);

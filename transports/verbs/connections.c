@@ -3,10 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "core/base/hash.h"
 #include "core/base/probe.h"
 
-enum { SEND_DEPTH = 64, FIRST_RECEIVE_BUFFERS = 8 };
+enum { SEND_DEPTH = 64, FIRST_RECEIVE_BUFFERS = 4 };
 
 /* A packet is resent after 4.096 us << 14 = 67 ms, 7 times. A receiver that is not ready is asked
  * again every 0.12 ms, for ever (ibv_modify_qp(3); IBA 1.4, table 45). */
@@ -20,7 +19,6 @@ enum shortage { SHORT_OF_NOTHING, SHORT_OF_SLOTS, SHORT_OF_OUTBOX };
 struct weft_rdma_connection {
     struct ibv_qp *qp;
     void *context;
-    uint32_t qp_number;
     uint32_t inline_bytes;
     uint32_t slots_used;
     uint32_t unsignalled; /* Sends since the last signalled one. */
@@ -28,7 +26,6 @@ struct weft_rdma_connection {
     bool broken;
     enum shortage shortage;
     TAILQ_ENTRY(weft_rdma_connection) link;
-    UT_hash_handle hh;
 };
 
 struct region {
@@ -48,15 +45,11 @@ static uint32_t send_depth(const struct weft_verbs_connections *connections)
 
 static void release(struct weft_verbs_connections *connections)
 {
-    struct weft_system *system = connections->adapter->system;
-    struct weft_rdma_connection *connection = connections->by_qp_number;
-    HASH_CLEAR(hh, connections->by_qp_number);
-    while (connection) {
-        struct weft_rdma_connection *next = connection->hh.next;
+    struct weft_rdma_connection *connection;
+    WEFT_MAP_FOREACH(&connections->by_qp_number, connection) {
         ibv_destroy_qp(connection->qp);
-        weft_free(system, connection);
-        connection = next;
     }
+    weft_map_release(&connections->by_qp_number, connections->adapter->system);
     ibv_destroy_srq(connections->srq);
     connections->srq = NULL;
     weft_verbs_inbox_release(&connections->inbox);
@@ -137,11 +130,9 @@ static enum weft_status open_connection(struct weft_rdma *rdma, void *context,
     *connection = (struct weft_rdma_connection){
         .qp = qp,
         .context = context,
-        .qp_number = qp->qp_num,
         .inline_bytes = connections->inline_bytes,
     };
-    HASH_ADD(hh, connections->by_qp_number, qp_number, sizeof connection->qp_number, connection);
-    if (!WEFT_HASH_ADDED(connection, hh)) {
+    if (weft_map_add(&connections->by_qp_number, system, qp->qp_num, connection) != WEFT_OK) {
         ibv_destroy_qp(qp);
         weft_free(system, connection);
         return WEFT_ERR_MEMORY;
@@ -377,9 +368,8 @@ void weft_verbs_connections_init(struct weft_verbs_connections *connections,
 static struct weft_rdma_connection *connection_of(struct weft_verbs_connections *connections,
                                                   const struct ibv_wc *completion)
 {
-    struct weft_rdma_connection *connection;
-    HASH_FIND(hh, connections->by_qp_number, &completion->qp_num, sizeof completion->qp_num,
-              connection);
+    struct weft_rdma_connection *connection =
+        weft_map_find(&connections->by_qp_number, completion->qp_num);
     WEFT_ASSERT(connection);
     return connection;
 }

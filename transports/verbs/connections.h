@@ -2,6 +2,7 @@
 #ifndef WEFT_VERBS_CONNECTIONS_H
 #define WEFT_VERBS_CONNECTIONS_H
 
+#include "core/base/map.h"
 #include "transports/verbs/inbox.h"
 #include "transports/verbs/outbox.h"
 
@@ -13,7 +14,7 @@ struct weft_verbs_connections {
     uint32_t inline_bytes;
     /* Sends that no completion is due for. An error would still raise one for each. */
     uint32_t unsignalled;
-    struct weft_rdma_connection *by_qp_number;
+    struct weft_map by_qp_number;
     TAILQ_HEAD(, weft_rdma_connection) starved; /* Waiting for the outbox. */
     struct weft_verbs_inbox inbox;
     struct weft_verbs_outbox outbox;

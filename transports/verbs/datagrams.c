@@ -1,9 +1,10 @@
 #include "transports/verbs/datagrams.h"
 
 #include <errno.h>
+#include <string.h>
 
-#include "core/base/hash.h"
 #include "core/base/probe.h"
+#include "core/base/random.h"
 
 /* The key spells "weft". Keys with the top bit set need privileges. */
 enum { QUEUE_KEY = 0x77656674, SEND_DEPTH = 128, MTU_UNIT_BYTES = 128 };
@@ -16,39 +17,46 @@ struct route_key {
 struct weft_verbs_route {
     struct route_key key;
     struct ibv_ah *handle;
-    UT_hash_handle hh;
 };
 
 static void forget_routes(struct weft_verbs_datagrams *datagrams)
 {
-    struct weft_system *system = datagrams->adapter->system;
-    struct weft_verbs_route *route = datagrams->routes;
-    HASH_CLEAR(hh, datagrams->routes);
-    while (route) {
-        struct weft_verbs_route *next = route->hh.next;
+    struct weft_verbs_route *route;
+    WEFT_MAP_FOREACH(&datagrams->routes, route) {
         ibv_destroy_ah(route->handle);
-        weft_free(system, route);
-        route = next;
     }
+    weft_map_release(&datagrams->routes, datagrams->adapter->system);
 }
 
 static enum weft_status create_handle(struct weft_verbs_datagrams *datagrams,
-                                      struct weft_verbs_route *route)
+                                      const struct route_key *key, struct ibv_ah **handle)
 {
     struct weft_verbs_adapter *adapter = datagrams->adapter;
-    struct ibv_ah_attr path =
-        weft_verbs_link_path(&adapter->port, &route->key.to, route->key.service_level);
-    route->handle = ibv_create_ah(adapter->pd, &path);
-    if (!route->handle && errno == ENOMEM && datagrams->routes) {
+    struct ibv_ah_attr path = weft_verbs_link_path(&adapter->port, &key->to, key->service_level);
+    *handle = ibv_create_ah(adapter->pd, &path);
+    if (!*handle && errno == ENOMEM && datagrams->routes.count > 0) {
         WEFT_PROBE("verbs.address_handles_exhausted");
         /* A handle must outlive the sends that use it. */
         if (datagrams->outbox.descriptors.in_use > 0) {
             return WEFT_ERR_AGAIN;
         }
         forget_routes(datagrams);
-        route->handle = ibv_create_ah(adapter->pd, &path);
+        *handle = ibv_create_ah(adapter->pd, &path);
     }
-    return route->handle ? WEFT_OK : weft_verbs_status(errno);
+    return *handle ? WEFT_OK : weft_verbs_status(errno);
+}
+
+/* The route, or NULL; and the number that it has or would have in the map. */
+static struct weft_verbs_route *look_up(const struct weft_verbs_datagrams *datagrams,
+                                        const struct route_key *key, uint64_t *number)
+{
+    struct weft_verbs_route *route;
+    *number = weft_hash_bytes(key, sizeof *key);
+    while ((route = weft_map_find(&datagrams->routes, *number)) &&
+           memcmp(&route->key, key, sizeof *key) != 0) {
+        ++*number;
+    }
+    return route;
 }
 
 static enum weft_status find_route(struct weft_verbs_datagrams *datagrams,
@@ -56,27 +64,22 @@ static enum weft_status find_route(struct weft_verbs_datagrams *datagrams,
 {
     struct weft_system *system = datagrams->adapter->system;
     struct route_key key = {*datagram->to, datagram->service_level};
-    struct weft_verbs_route *route;
-    HASH_FIND(hh, datagrams->routes, &key, sizeof key, route);
-    if (!route) {
-        route = weft_alloc(system, sizeof *route);
-        if (!route) {
-            return WEFT_ERR_MEMORY;
-        }
-        route->key = key;
-        enum weft_status status = create_handle(datagrams, route);
-        if (status != WEFT_OK) {
-            weft_free(system, route);
-            return status;
-        }
-        HASH_ADD(hh, datagrams->routes, key, sizeof key, route);
-        if (!WEFT_HASH_ADDED(route, hh)) {
-            ibv_destroy_ah(route->handle);
-            weft_free(system, route);
-            return WEFT_ERR_MEMORY;
-        }
+    uint64_t number;
+    struct weft_verbs_route *route = look_up(datagrams, &key, &number);
+    if (route) {
+        *handle = route->handle;
+        return WEFT_OK;
     }
-    *handle = route->handle;
+    enum weft_status status = create_handle(datagrams, &key, handle);
+    if (status != WEFT_OK) {
+        return status;
+    }
+    route = weft_map_add_new(&datagrams->routes, system, number, sizeof *route);
+    if (!route) {
+        ibv_destroy_ah(*handle);
+        return WEFT_ERR_MEMORY;
+    }
+    *route = (struct weft_verbs_route){key, *handle};
     return WEFT_OK;
 }
 

@@ -2,6 +2,7 @@
 #ifndef WEFT_VERBS_DATAGRAMS_H
 #define WEFT_VERBS_DATAGRAMS_H
 
+#include "core/base/map.h"
 #include "transports/verbs/inbox.h"
 #include "transports/verbs/outbox.h"
 
@@ -14,7 +15,7 @@ struct weft_verbs_datagrams {
     bool broken;  /* An error completion has stopped the queue pair. */
     struct weft_verbs_inbox inbox;
     struct weft_verbs_outbox outbox;
-    struct weft_verbs_route *routes;
+    struct weft_map routes;
 };
 
 /* `datagrams` starts at zero. Close it after a failure too. */

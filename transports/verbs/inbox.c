@@ -4,7 +4,7 @@
 
 #include "core/base/probe.h"
 
-enum { HEAD_BYTES = 128, POSTS_PER_CALL = 16, BACKLOG_SHARE = 4 };
+enum { HEAD_BYTES = 192, POSTS_PER_CALL = 16, BACKLOG_SHARE = 2 };
 
 struct weft_verbs_buffer {
     uint8_t *head;
@@ -141,7 +141,8 @@ void weft_verbs_inbox_refill(struct weft_verbs_inbox *inbox, bool caught_up)
 {
     if (inbox->backlog > inbox->total / BACKLOG_SHARE && inbox->total < inbox->limit) {
         WEFT_PROBE("verbs.receive_queue_grows");
-        weft_verbs_inbox_reserve(inbox, 2 * inbox->total);
+        bool ran_dry = inbox->backlog >= inbox->total;
+        weft_verbs_inbox_reserve(inbox, (ran_dry ? 4 : 2) * inbox->total);
     }
     if (caught_up) {
         inbox->backlog = 0;

@@ -6,7 +6,7 @@
 #include "transports/verbs/connections.h"
 #include "transports/verbs/datagrams.h"
 
-enum { POLL_BATCH = 32, WORK_KINDS = 4, CQ_SHARE = 1024, DATAGRAM_BUFFERS = 24 };
+enum { POLL_BATCH = 32, WORK_KINDS = 4, CQ_SHARE = 1024, DATAGRAM_BUFFERS = 12 };
 
 /* Acknowledging takes a lock, so ibv_get_cq_event(3) advises doing it for many events at once. */
 enum { EVENTS_PER_ACKNOWLEDGEMENT = 1024 };

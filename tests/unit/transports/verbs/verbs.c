@@ -267,7 +267,7 @@ static void check_message(size_t length)
 
 static void check_both_halves(void)
 {
-    const size_t lengths[] = {1, 88, 89, 128, 129, 256, 257};
+    const size_t lengths[] = {1, 152, 153, 192, 193, 256, 257};
     CHECK_OK(try_connecting(16));
     for (size_t i = 0; i < WEFT_COUNT_OF(lengths); i++) {
         check_datagram(WEFT_MIN(lengths[i], a.port->mtu));
