@@ -4,6 +4,13 @@
 
 #include "core/base/event.h"
 
+/* Reports an event about a stream. Its detail points to the job's key, a uint64_t. */
+#define WEFT_IOF_OBSERVE(config, event_type, stream, ...)                                          \
+    weft_observe((config)->control->loop->system,                                                  \
+                 &(struct weft_event){&(event_type),                                               \
+                                      {weft_name_key((stream).origin), (stream).tag, __VA_ARGS__}, \
+                                      &(config)->job_key})
+
 /* "iof.send": origin, tag, offset, length, window. A source sends bytes, or with none its end. */
 extern struct weft_event_type weft_iof_event_send;
 /* "iof.acked": origin, tag, offset, closed. A source takes an acknowledgement. */

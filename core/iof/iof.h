@@ -27,6 +27,9 @@ struct weft_iof_config {
     void *owner;
     /* For a proxy: the most that a source reads beyond what is acknowledged; 0 is the default. */
     uint32_t window_bytes;
+    /* For the service: how long a sink may keep it waiting before it is probed; 0 means 1 s. */
+    uint64_t probe_after_ns;
+    uint64_t job_key; /* Only for observers, which may be watching several jobs. */
 };
 
 struct weft_iof_counters {

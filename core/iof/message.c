@@ -1,5 +1,7 @@
 #include "core/iof/message.h"
 
+#include <stdio.h>
+
 enum { HEADER_BYTES_MAX = 64 };
 
 static uint8_t *put_name(uint8_t *at, struct weft_name name, int32_t tag)
@@ -105,12 +107,6 @@ bool weft_iof_selector_valid(struct weft_iof_selector selector)
     return (unsigned)selector.mask <= WEFT_NAME_EXACT && selector.tag >= WEFT_IOF_ANY_TAG;
 }
 
-bool weft_iof_selectors_match(struct weft_iof_selector a, struct weft_iof_selector b)
-{
-    return weft_name_matches(a.name, b.name, a.mask & b.mask) &&
-           (a.tag == b.tag || a.tag == WEFT_IOF_ANY_TAG || b.tag == WEFT_IOF_ANY_TAG);
-}
-
 bool weft_iof_selectors_equal(struct weft_iof_selector a, struct weft_iof_selector b)
 {
     return a.mask == b.mask && a.tag == b.tag && weft_name_matches(a.name, b.name, a.mask);
@@ -122,10 +118,12 @@ void weft_iof_report(const struct weft_iof_config *config, enum weft_status stat
     if (status == WEFT_OK || status == WEFT_ERR_PEER_DIED) {
         return;
     }
+    char text[128];
+    snprintf(text, sizeof text, "%s: %s", message, weft_status_text(status));
     if (config->failed) {
-        config->failed(config->owner, status, message);
+        config->failed(config->owner, status, text);
     } else {
-        weft_fail(config->control->loop->system, WEFT_FAILURE_EXIT, "%s: %s: %s",
-                  weft_name_format(config->control->self).text, message, weft_status_text(status));
+        weft_fail(config->control->loop->system, WEFT_FAILURE_EXIT, "%s: %s",
+                  weft_name_format(config->control->self).text, text);
     }
 }

@@ -40,7 +40,6 @@ WEFT_MUST_CHECK enum weft_status weft_iof_send(struct weft_control *control, str
                                                const struct weft_iof_message *message);
 
 bool weft_iof_selector_valid(struct weft_iof_selector selector);
-bool weft_iof_selectors_match(struct weft_iof_selector a, struct weft_iof_selector b);
 bool weft_iof_selectors_equal(struct weft_iof_selector a, struct weft_iof_selector b);
 
 static inline struct weft_iof_selector weft_iof_selector_of(struct weft_iof_stream stream)

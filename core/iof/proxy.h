@@ -36,6 +36,7 @@ struct weft_iof_source_config {
     int descriptor;
     bool borrowed; /* Never close the descriptor; otherwise it is closed at the end. */
     bool lines;    /* Hold an unfinished line back briefly, to keep it whole on a shared output. */
+    bool quiet_if_empty; /* A stream without a byte ends without a message, unseen by its sinks. */
     /* Optional: every sink has taken the end of the stream, or WEFT_ERR_PEER_DIED. */
     weft_iof_done *closed;
     void *context;

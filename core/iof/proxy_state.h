@@ -3,6 +3,7 @@
 #define WEFT_IOF_PROXY_STATE_H
 
 #include "core/base/handles.h"
+#include "core/iof/index.h"
 #include "core/iof/message.h"
 #include "core/iof/proxy.h"
 
@@ -14,6 +15,7 @@ struct weft_iof_proxy {
     struct weft_system *system;
     struct weft_iof_counters counters;
     struct weft_handles sources;
+    struct weft_iof_index by_stream; /* The same sources. */
     struct weft_handles sinks;
     struct weft_handles requests;
     uint32_t serial; /* Of the last DATA. */

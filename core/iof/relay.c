@@ -4,22 +4,19 @@
 #include "core/base/probe.h"
 #include "core/iof/events.h"
 
-/* How long a sink may owe an acknowledgement before its node is first probed. */
-enum { PATIENCE_NS = 1000000000 };
-
 static void observe(struct weft_iof_service *service, const struct weft_event_type *type,
                     const struct weft_iof_attachment *attachment)
 {
     const struct weft_iof_relay *relay = attachment->relay;
     struct weft_iof_remote sink = attachment->publication->sink;
-    weft_observe(service->system, WEFT_EVENT(*type, weft_name_key(relay->stream.origin),
-                                             relay->stream.tag, (int64_t)relay->offset,
-                                             weft_name_key(sink.proxy), (int64_t)sink.handle));
+    WEFT_IOF_OBSERVE(&service->config, *type, relay->stream, (int64_t)relay->offset,
+                     weft_name_key(sink.proxy), (int64_t)sink.handle);
 }
 
 static void free_attachment(struct weft_iof_service *service,
                             struct weft_iof_attachment *attachment)
 {
+    attachment->relay->laggards -= attachment->acked == attachment->relay->acked;
     TAILQ_REMOVE(&attachment->relay->attachments, attachment, of_relay);
     LIST_REMOVE(attachment, of_publication);
     weft_handles_remove(&service->attachments, attachment->handle);
@@ -32,18 +29,33 @@ static void free_relay(struct weft_iof_service *service, struct weft_iof_relay *
     while (!TAILQ_EMPTY(&relay->attachments)) {
         free_attachment(service, TAILQ_FIRST(&relay->attachments));
     }
+    weft_iof_index_remove(&service->by_stream, &relay->entry);
     HASH_DEL(service->relays, relay);
     weft_free(system, relay);
+}
+
+/* The least that any sink has acknowledged. Counts the sinks that are there. */
+static uint64_t find_least(struct weft_iof_relay *relay)
+{
+    uint64_t least = relay->offset;
+    const struct weft_iof_attachment *attachment;
+    TAILQ_FOREACH(attachment, &relay->attachments, of_relay) {
+        if (attachment->acked < least) {
+            least = attachment->acked;
+            relay->laggards = 0;
+        }
+        relay->laggards += attachment->acked == least;
+    }
+    return least;
 }
 
 /* Tells the source what all its sinks have taken, and forgets a stream that is over. */
 static void acknowledge(struct weft_iof_service *service, struct weft_iof_relay *relay)
 {
-    uint64_t least = relay->offset;
-    const struct weft_iof_attachment *attachment;
-    TAILQ_FOREACH(attachment, &relay->attachments, of_relay) {
-        least = WEFT_MIN(least, attachment->acked);
+    if (relay->laggards > 0) {
+        return;
     }
+    uint64_t least = find_least(relay);
     bool closed = relay->ended && TAILQ_EMPTY(&relay->attachments);
     if (least == relay->acked && !closed) {
         return;
@@ -64,10 +76,8 @@ static void acknowledge(struct weft_iof_service *service, struct weft_iof_relay 
 
 static void detach(struct weft_iof_service *service, struct weft_iof_attachment *attachment)
 {
-    struct weft_iof_relay *relay = attachment->relay;
     observe(service, &weft_iof_event_detach, attachment);
     free_attachment(service, attachment);
-    acknowledge(service, relay);
 }
 
 static enum weft_status attach(struct weft_iof_service *service, struct weft_iof_relay *relay,
@@ -85,16 +95,39 @@ static enum weft_status attach(struct weft_iof_service *service, struct weft_iof
     attachment->relay = relay;
     attachment->publication = publication;
     attachment->acked = relay->offset;
+    relay->laggards += attachment->acked == relay->acked;
     TAILQ_INSERT_TAIL(&relay->attachments, attachment, of_relay);
     LIST_INSERT_HEAD(&publication->attachments, attachment, of_publication);
     observe(service, &weft_iof_event_attach, attachment);
     return WEFT_OK;
 }
 
-static bool carries(const struct weft_iof_subscription *subscription,
-                    const struct weft_iof_relay *relay)
+/* A walk over the sinks that subscriptions lead a stream to, once for each that leads there. */
+struct route {
+    const struct weft_iof_entry *subscription;
+    struct weft_iof_entry *sink;
+};
+
+/* Start `route` at zero. NULL after the last. */
+static struct weft_iof_publication *next_sink(const struct weft_iof_service *service,
+                                              const struct weft_iof_relay *relay,
+                                              struct route *route)
 {
-    return weft_iof_selectors_match(subscription->origin, weft_iof_selector_of(relay->stream));
+    for (;;) {
+        if (!route->sink) {
+            route->subscription = weft_iof_index_match(
+                &service->by_origin, weft_iof_selector_of(relay->stream), route->subscription);
+        }
+        if (!route->subscription) {
+            return NULL;
+        }
+        const struct weft_iof_terms *terms =
+            &WEFT_CONTAINER_OF(route->subscription, struct weft_iof_subscription, entry)->terms;
+        route->sink = weft_iof_index_match(&service->by_endpoint, terms->target, route->sink);
+        if (route->sink) {
+            return WEFT_CONTAINER_OF(route->sink, struct weft_iof_publication, entry);
+        }
+    }
 }
 
 /* Attaches the sinks that new routes lead to. The mark keeps overlapping ones from doubling. */
@@ -105,17 +138,12 @@ static enum weft_status reroute(struct weft_iof_service *service, struct weft_io
     TAILQ_FOREACH(attachment, &relay->attachments, of_relay) {
         attachment->publication->mark = mark;
     }
-    struct weft_iof_subscription *subscription;
-    TAILQ_FOREACH(subscription, &service->subscriptions, link) {
-        struct weft_iof_route *route =
-            carries(subscription, relay) ? TAILQ_FIRST(&subscription->routes) : NULL;
-        for (; route; route = TAILQ_NEXT(route, of_subscription)) {
-            if (route->publication->mark != mark &&
-                attach(service, relay, route->publication) != WEFT_OK) {
-                return WEFT_ERR_MEMORY;
-            }
-            route->publication->mark = mark;
+    struct route route = {0};
+    for (struct weft_iof_publication *sink; (sink = next_sink(service, relay, &route));) {
+        if (sink->mark != mark && attach(service, relay, sink) != WEFT_OK) {
+            return WEFT_ERR_MEMORY;
         }
+        sink->mark = mark;
     }
     relay->epoch = service->epoch;
     return WEFT_OK;
@@ -144,8 +172,8 @@ static void forward(struct weft_iof_service *service, struct weft_iof_relay *rel
     if (TAILQ_EMPTY(&relay->attachments)) {
         WEFT_PROBE("iof.unrouted");
     } else if (!weft_timer_running(&service->patience)) {
-        service->patience_ns = PATIENCE_NS;
-        weft_timer_start(service->config.control->loop, &service->patience, PATIENCE_NS);
+        service->patience_ns = service->config.probe_after_ns;
+        weft_timer_start(service->config.control->loop, &service->patience, service->patience_ns);
     }
     acknowledge(service, relay);
     weft_iof_report(&service->config, status, "cannot forward data to a sink");
@@ -163,6 +191,7 @@ static struct weft_iof_relay *add_relay(struct weft_iof_service *service,
         TAILQ_INIT(&relay->attachments);
         HASH_ADD(hh, service->relays, source, sizeof source, relay);
         if (WEFT_HASH_ADDED(relay, hh)) {
+            weft_iof_index_add(&service->by_stream, &relay->entry, weft_iof_selector_of(stream));
             return relay;
         }
     }
@@ -205,27 +234,50 @@ void weft_iof_relay_ack(struct weft_iof_service *service, struct weft_name from,
         service->counters.malformed++;
         return;
     }
+    relay->laggards -= attachment->acked == relay->acked && ack->offset > relay->acked;
     attachment->acked = ack->offset;
     if (ack->closed) {
         detach(service, attachment);
-    } else {
-        acknowledge(service, relay);
     }
+    acknowledge(service, relay);
 }
 
-void weft_iof_relay_review(struct weft_iof_service *service,
-                           struct weft_iof_publication *publication)
+static void detach_unrouted(struct weft_iof_service *service, struct weft_iof_relay *relay)
 {
+    uint64_t mark = ++service->marks;
+    struct route route = {0};
+    for (struct weft_iof_publication *sink; (sink = next_sink(service, relay, &route));) {
+        sink->mark = mark;
+    }
     struct weft_iof_attachment *attachment, *next;
-    LIST_FOREACH_SAFE(attachment, &publication->attachments, of_publication, next) {
-        const struct weft_iof_route *route = LIST_FIRST(&publication->routes);
-        while (route && !carries(route->subscription, attachment->relay)) {
-            route = LIST_NEXT(route, of_publication);
-        }
-        if (!route) {
+    TAILQ_FOREACH_SAFE(attachment, &relay->attachments, of_relay, next) {
+        if (attachment->publication->mark != mark) {
             WEFT_PROBE("iof.sink_left");
             detach(service, attachment);
         }
+    }
+    acknowledge(service, relay);
+}
+
+void weft_iof_relay_review(struct weft_iof_service *service, struct weft_iof_selector origin)
+{
+    struct weft_iof_entry *entry = weft_iof_index_match(&service->by_stream, origin, NULL);
+    while (entry) {
+        struct weft_iof_relay *relay = WEFT_CONTAINER_OF(entry, struct weft_iof_relay, entry);
+        entry = weft_iof_index_match(&service->by_stream, origin, entry);
+        detach_unrouted(service, relay);
+    }
+}
+
+void weft_iof_relay_drop_sink(struct weft_iof_service *service,
+                              struct weft_iof_publication *publication)
+{
+    struct weft_iof_attachment *attachment;
+    while ((attachment = LIST_FIRST(&publication->attachments))) {
+        struct weft_iof_relay *relay = attachment->relay;
+        WEFT_PROBE("iof.sink_left");
+        detach(service, attachment);
+        acknowledge(service, relay);
     }
 }
 

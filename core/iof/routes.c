@@ -1,40 +1,14 @@
-/* The service's publications and subscriptions, and the routes that join them. */
+/* The service's publications and subscriptions. */
 #include "core/iof/service_state.h"
 
 #include "core/base/probe.h"
-
-static bool add_route(struct weft_iof_service *service, struct weft_iof_subscription *subscription,
-                      struct weft_iof_publication *publication)
-{
-    if (!weft_iof_selectors_match(subscription->target, publication->endpoint)) {
-        return true;
-    }
-    struct weft_iof_route *route = weft_alloc(service->system, sizeof *route);
-    if (!route) {
-        return false;
-    }
-    *route = (struct weft_iof_route){.subscription = subscription, .publication = publication};
-    TAILQ_INSERT_TAIL(&subscription->routes, route, of_subscription);
-    LIST_INSERT_HEAD(&publication->routes, route, of_publication);
-    service->epoch++;
-    return true;
-}
-
-static void remove_route(struct weft_iof_service *service, struct weft_iof_route *route)
-{
-    TAILQ_REMOVE(&route->subscription->routes, route, of_subscription);
-    LIST_REMOVE(route, of_publication);
-    weft_free(service->system, route);
-}
 
 static void remove_publication(struct weft_iof_service *service,
                                struct weft_iof_publication *publication)
 {
     struct weft_system *system = service->system;
-    while (!LIST_EMPTY(&publication->routes)) {
-        remove_route(service, LIST_FIRST(&publication->routes));
-    }
-    weft_iof_relay_review(service, publication);
+    weft_iof_index_remove(&service->by_endpoint, &publication->entry);
+    weft_iof_relay_drop_sink(service, publication);
     HASH_DEL(service->publications, publication);
     weft_free(system, publication);
 }
@@ -42,14 +16,11 @@ static void remove_publication(struct weft_iof_service *service,
 static void remove_subscription(struct weft_iof_service *service,
                                 struct weft_iof_subscription *subscription)
 {
-    struct weft_iof_route *route;
-    while ((route = TAILQ_FIRST(&subscription->routes))) {
-        struct weft_iof_publication *publication = route->publication;
-        remove_route(service, route);
-        weft_iof_relay_review(service, publication);
-    }
-    TAILQ_REMOVE(&service->subscriptions, subscription, link);
-    weft_free(service->system, subscription);
+    struct weft_system *system = service->system;
+    weft_iof_index_remove(&service->by_origin, &subscription->entry);
+    weft_iof_relay_review(service, subscription->terms.origin);
+    HASH_DEL(service->subscriptions, subscription);
+    weft_free(system, subscription);
 }
 
 static enum weft_status publish(struct weft_iof_service *service, struct weft_iof_remote sink,
@@ -67,33 +38,27 @@ static enum weft_status publish(struct weft_iof_service *service, struct weft_io
         weft_free(system, publication);
         return WEFT_ERR_MEMORY;
     }
-    struct weft_iof_subscription *subscription;
-    TAILQ_FOREACH(subscription, &service->subscriptions, link) {
-        if (!add_route(service, subscription, publication)) {
-            remove_publication(service, publication);
-            return WEFT_ERR_MEMORY;
-        }
-    }
+    weft_iof_index_add(&service->by_endpoint, &publication->entry, endpoint);
+    service->epoch++;
     return WEFT_OK;
 }
 
-static enum weft_status subscribe(struct weft_iof_service *service, struct weft_name from,
-                                  const struct weft_iof_message *request)
+static enum weft_status subscribe(struct weft_iof_service *service,
+                                  const struct weft_iof_terms *terms)
 {
-    struct weft_iof_subscription *subscription = weft_alloc(service->system, sizeof *subscription);
+    struct weft_system *system = service->system;
+    struct weft_iof_subscription *subscription = weft_calloc(system, 1, sizeof *subscription);
     if (!subscription) {
         return WEFT_ERR_MEMORY;
     }
-    *subscription = (struct weft_iof_subscription){
-        .proxy = from, .origin = request->origin, .target = request->target};
-    TAILQ_INIT(&subscription->routes);
-    TAILQ_INSERT_TAIL(&service->subscriptions, subscription, link);
-    for (struct weft_iof_publication *each = service->publications; each; each = each->hh.next) {
-        if (!add_route(service, subscription, each)) {
-            remove_subscription(service, subscription);
-            return WEFT_ERR_MEMORY;
-        }
+    subscription->terms = *terms;
+    HASH_ADD(hh, service->subscriptions, terms, sizeof *terms, subscription);
+    if (!WEFT_HASH_ADDED(subscription, hh)) {
+        weft_free(system, subscription);
+        return WEFT_ERR_MEMORY;
     }
+    weft_iof_index_add(&service->by_origin, &subscription->entry, terms->origin);
+    service->epoch++;
     return WEFT_OK;
 }
 
@@ -118,19 +83,22 @@ static enum weft_status change_publication(struct weft_iof_service *service, str
     return publish(service, sink, request->target);
 }
 
+/* Clears the fields that the mask ignores, so that identical selectors have the same bytes. */
+static struct weft_iof_selector normalise(struct weft_iof_selector selector)
+{
+    selector.name.job = selector.mask & WEFT_NAME_JOB ? selector.name.job : 0;
+    selector.name.rank = selector.mask & WEFT_NAME_RANK ? selector.name.rank : 0;
+    return selector;
+}
+
 static enum weft_status change_subscription(struct weft_iof_service *service, struct weft_name from,
                                             const struct weft_iof_message *request)
 {
+    struct weft_iof_terms terms = {from, normalise(request->origin), normalise(request->target)};
     struct weft_iof_subscription *subscription;
-    TAILQ_FOREACH(subscription, &service->subscriptions, link) {
-        if (weft_name_equal(subscription->proxy, from) &&
-            weft_iof_selectors_equal(subscription->origin, request->origin) &&
-            weft_iof_selectors_equal(subscription->target, request->target)) {
-            break;
-        }
-    }
+    HASH_FIND(hh, service->subscriptions, &terms, sizeof terms, subscription);
     if (!subscription) {
-        return request->kind == WEFT_IOF_SUBSCRIBE ? subscribe(service, from, request)
+        return request->kind == WEFT_IOF_SUBSCRIBE ? subscribe(service, &terms)
                                                    : WEFT_ERR_NOT_FOUND;
     }
     if (request->kind == WEFT_IOF_UNSUBSCRIBE) {
@@ -158,8 +126,8 @@ void weft_iof_routes_forget(struct weft_iof_service *service, const struct weft_
         }
     }
     struct weft_iof_subscription *subscription, *next_subscription;
-    TAILQ_FOREACH_SAFE(subscription, &service->subscriptions, link, next_subscription) {
-        if (!proxy || weft_name_equal(subscription->proxy, *proxy)) {
+    HASH_ITER(hh, service->subscriptions, subscription, next_subscription) {
+        if (!proxy || weft_name_equal(subscription->terms.proxy, *proxy)) {
             remove_subscription(service, subscription);
         }
     }

@@ -5,6 +5,8 @@
 #include "core/base/probe.h"
 #include "core/iof/service_state.h"
 
+enum { DEFAULT_PATIENCE_NS = 1000000000 };
+
 static const uint64_t patience_max_ns = UINT64_C(60000000000);
 
 static struct weft_iof_service *service_of(struct weft_control_listener *listener)
@@ -79,9 +81,11 @@ enum weft_status weft_iof_service_create(const struct weft_iof_config *config,
     }
     created->listener = (struct weft_control_listener){receive, peer_died};
     created->config = *config;
+    if (config->probe_after_ns == 0) {
+        created->config.probe_after_ns = DEFAULT_PATIENCE_NS;
+    }
     created->system = system;
     created->patience.fire = probe_debtors;
-    TAILQ_INIT(&created->subscriptions);
     config->control->listeners[WEFT_CONTROL_IOF_SERVICE] = &created->listener;
     *service = created;
     return WEFT_OK;

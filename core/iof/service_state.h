@@ -4,6 +4,7 @@
 
 #include "core/base/handles.h"
 #include "core/base/hash.h"
+#include "core/iof/index.h"
 #include "core/iof/message.h"
 #include "core/iof/service.h"
 
@@ -16,34 +17,34 @@ struct weft_iof_remote {
 struct weft_iof_publication {
     struct weft_iof_remote sink;
     struct weft_iof_selector endpoint;
-    LIST_HEAD(, weft_iof_route) routes;
+    struct weft_iof_entry entry;
     LIST_HEAD(, weft_iof_attachment) attachments;
     uint64_t mark; /* Scratch for rerouting a stream. */
     UT_hash_handle hh;
 };
 
-struct weft_iof_subscription {
+/* What identifies a subscription. It is hashed as bytes, and has no padding. */
+struct weft_iof_terms {
     struct weft_name proxy;
     struct weft_iof_selector origin;
     struct weft_iof_selector target;
-    TAILQ_HEAD(, weft_iof_route) routes;
-    TAILQ_ENTRY(weft_iof_subscription) link;
 };
 
-/* A publication that matches a subscription's target. */
-struct weft_iof_route {
-    struct weft_iof_subscription *subscription;
-    struct weft_iof_publication *publication;
-    TAILQ_ENTRY(weft_iof_route) of_subscription;
-    LIST_ENTRY(weft_iof_route) of_publication;
+struct weft_iof_subscription {
+    struct weft_iof_terms terms;
+    struct weft_iof_entry entry;
+    UT_hash_handle hh;
 };
 
+/* A stream, as it passes through. */
 struct weft_iof_relay {
     struct weft_iof_remote source;
     struct weft_iof_stream stream;
     uint64_t offset; /* Of the next byte. */
     uint64_t acked;  /* As told to the source. */
+    size_t laggards; /* Attachments that have acknowledged no more than that. */
     bool ended;
+    struct weft_iof_entry entry;
     uint64_t epoch; /* Of the routes, when its attachments were last worked out. */
     TAILQ_HEAD(, weft_iof_attachment) attachments;
     UT_hash_handle hh;
@@ -66,11 +67,14 @@ struct weft_iof_service {
     struct weft_iof_counters counters;
 
     struct weft_iof_publication *publications;
-    TAILQ_HEAD(, weft_iof_subscription) subscriptions;
-    uint64_t epoch; /* Counts changes to the routes. */
+    struct weft_iof_index by_endpoint;
+    struct weft_iof_subscription *subscriptions;
+    struct weft_iof_index by_origin;
+    uint64_t epoch; /* Counts additions to those. */
     uint64_t marks;
 
     struct weft_iof_relay *relays;
+    struct weft_iof_index by_stream;
     struct weft_handles attachments;
     uint32_t serial;
     struct weft_timer patience; /* Probes sinks that owe acknowledgements. */
@@ -88,9 +92,11 @@ void weft_iof_relay_data(struct weft_iof_service *service, struct weft_name from
                          const struct weft_iof_message *data);
 void weft_iof_relay_ack(struct weft_iof_service *service, struct weft_name from,
                         const struct weft_iof_message *ack);
-/* Detaches from a sink the streams that no route takes there any more. */
-void weft_iof_relay_review(struct weft_iof_service *service,
-                           struct weft_iof_publication *publication);
+/* Detaches the streams that match `origin` from the sinks that no subscription leads to now. */
+void weft_iof_relay_review(struct weft_iof_service *service, struct weft_iof_selector origin);
+/* Detaches every stream from a sink. */
+void weft_iof_relay_drop_sink(struct weft_iof_service *service,
+                              struct weft_iof_publication *publication);
 /* Ends the streams of a proxy that has died. */
 void weft_iof_relay_orphan(struct weft_iof_service *service, struct weft_name proxy);
 /* Frees every stream, and sends nothing. */

@@ -100,11 +100,9 @@ static enum weft_status acknowledge(struct weft_iof_sink *sink, size_t taken)
 {
     struct weft_iof_proxy *proxy = sink->proxy;
     struct chunk *chunk = STAILQ_FIRST(&sink->chunks);
-    weft_observe(proxy->system,
-                 WEFT_EVENT(weft_iof_event_write, weft_name_key(chunk->stream.origin),
-                            chunk->stream.tag, (int64_t)(chunk->offset + chunk->written),
-                            (int64_t)taken, weft_name_key(proxy->config.control->self),
-                            (int64_t)sink->handle));
+    WEFT_IOF_OBSERVE(&proxy->config, weft_iof_event_write, chunk->stream,
+                     (int64_t)(chunk->offset + chunk->written), (int64_t)taken,
+                     weft_name_key(proxy->config.control->self), (int64_t)sink->handle);
     chunk->written += taken;
     struct weft_iof_message ack = {WEFT_IOF_ACK, chunk->attachment, .stream = chunk->stream,
                                    .offset = chunk->offset + chunk->written,

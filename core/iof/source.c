@@ -11,7 +11,7 @@ enum {
     CHUNK_BYTES = 16384,
     /* An unfinished line is held back this long, if it is no longer than this. */
     LINE_WAIT_NS = 20000000,
-    LINE_BYTES_MAX = 2048,
+    LINE_BYTES_MAX = CHUNK_BYTES / 2,
 };
 
 #define NOT_YET_DRY UINT64_MAX
@@ -27,6 +27,7 @@ struct weft_iof_source {
     struct weft_iof_proxy *proxy;
     struct weft_iof_source_config config;
     uint64_t handle;
+    struct weft_iof_entry entry;
     uint64_t sent;
     uint64_t acked;
     struct weft_watch watch;
@@ -93,9 +94,8 @@ static void send_bytes(struct weft_iof_source *source, const void *data, size_t 
         conclude(source, status);
         return;
     }
-    weft_observe(proxy->system,
-                 WEFT_EVENT(weft_iof_event_send, weft_name_key(stream.origin), stream.tag,
-                            (int64_t)source->sent, (int64_t)length, proxy->config.window_bytes));
+    WEFT_IOF_OBSERVE(&proxy->config, weft_iof_event_send, stream, (int64_t)source->sent,
+                     (int64_t)length, proxy->config.window_bytes);
     source->sent += length;
 }
 
@@ -140,14 +140,14 @@ static void send_chunk(struct weft_iof_source *source, const char *chunk, size_t
         weft_timer_stop(proxy->loop, &source->line_timer);
         send_bytes(source, chunk, length - source->line_bytes);
     }
-    if (source->line && !source->over && !weft_timer_running(&source->line_timer)) {
-        weft_timer_start(proxy->loop, &source->line_timer, LINE_WAIT_NS);
-    }
 }
 
 static void end_stream(struct weft_iof_source *source)
 {
     send_line(source);
+    if (source->sent == 0 && source->config.quiet_if_empty) {
+        conclude(source, WEFT_OK);
+    }
     send_bytes(source, NULL, 0);
     let_go(source);
 }
@@ -160,6 +160,10 @@ static void ran_dry(struct weft_iof_source *source)
             send_line(source);
             flush->offset = source->sent;
         }
+    }
+    /* Only now is it the writer, and not a full window, that keeps the line unfinished. */
+    if (source->line && !source->over && !weft_timer_running(&source->line_timer)) {
+        weft_timer_start(source->proxy->loop, &source->line_timer, LINE_WAIT_NS);
     }
 }
 
@@ -245,9 +249,8 @@ void weft_iof_source_take_ack(struct weft_iof_source *source, const struct weft_
         return;
     }
     source->acked = ack->offset;
-    weft_observe(proxy->system,
-                 WEFT_EVENT(weft_iof_event_acked, weft_name_key(source->config.stream.origin),
-                            source->config.stream.tag, (int64_t)ack->offset, ack->closed));
+    WEFT_IOF_OBSERVE(&proxy->config, weft_iof_event_acked, source->config.stream,
+                     (int64_t)ack->offset, ack->closed);
     if (ack->closed) {
         conclude(source, WEFT_OK);
     }
@@ -262,14 +265,9 @@ void weft_iof_source_abandon(struct weft_iof_source *source)
 struct weft_iof_source *weft_iof_source_find(const struct weft_iof_proxy *proxy,
                                              struct weft_iof_stream stream)
 {
-    for (uint32_t i = 0; i < proxy->sources.used; i++) {
-        struct weft_iof_source *source = weft_handles_at(&proxy->sources, i);
-        if (source && source->config.stream.tag == stream.tag &&
-            weft_name_equal(source->config.stream.origin, stream.origin)) {
-            return source;
-        }
-    }
-    return NULL;
+    struct weft_iof_entry *entry =
+        weft_iof_index_match(&proxy->by_stream, weft_iof_selector_of(stream), NULL);
+    return entry ? WEFT_CONTAINER_OF(entry, struct weft_iof_source, entry) : NULL;
 }
 
 enum weft_status weft_iof_source_create(struct weft_iof_proxy *proxy,
@@ -300,6 +298,7 @@ enum weft_status weft_iof_source_create(struct weft_iof_proxy *proxy,
         weft_free(proxy->system, created);
         return status;
     }
+    weft_iof_index_add(&proxy->by_stream, &created->entry, weft_iof_selector_of(config->stream));
     *source = created;
     return WEFT_OK;
 }
@@ -322,6 +321,7 @@ void weft_iof_source_destroy(struct weft_iof_source *source)
     }
     enum weft_status lost = was_over ? WEFT_OK : source->outcome;
     weft_handles_remove(&proxy->sources, source->handle);
+    weft_iof_index_remove(&proxy->by_stream, &source->entry);
     while (!STAILQ_EMPTY(&source->flushes)) {
         complete_flush(source, WEFT_ERR_CANCELLED);
     }

@@ -1,6 +1,7 @@
 /*
  * What channels report to `observe`. Each event starts with two fields that name the channel: the
- * opener's name, as weft_name_key, and the opener's number for it.
+ * opener's name, as weft_name_key, and the opener's number for it. Its detail points to the job's
+ * key, a uint64_t.
  */
 #ifndef WEFT_QOS_EVENTS_H
 #define WEFT_QOS_EVENTS_H

@@ -171,14 +171,17 @@ struct weft_qos_policy {
 extern const struct weft_qos_policy weft_qos_noop_policy;
 extern const struct weft_qos_policy weft_qos_ack_policy;
 
+#define WEFT_QOS_OBSERVE(qos, type, opener, number, ...)                                           \
+    weft_observe((qos)->system,                                                                    \
+                 &(struct weft_event){&(type),                                                     \
+                                      {weft_name_key(opener), (int64_t)(number), __VA_ARGS__},     \
+                                      &(qos)->config.job_key})
 #define WEFT_QOS_OBSERVE_CHANNEL(channel, type, ...)                                               \
-    weft_observe((channel)->qos->system,                                                           \
-                 WEFT_EVENT(type, weft_name_key((channel)->qos->config.self),                      \
-                            (int64_t)(channel)->number, __VA_ARGS__))
+    WEFT_QOS_OBSERVE((channel)->qos, type, (channel)->qos->config.self, (channel)->number,         \
+                     __VA_ARGS__)
 #define WEFT_QOS_OBSERVE_INCOMING(incoming, type, ...)                                             \
-    weft_observe((incoming)->qos->system,                                                          \
-                 WEFT_EVENT(type, weft_name_key((incoming)->origin.name),                          \
-                            (int64_t)(incoming)->origin.channel, __VA_ARGS__))
+    WEFT_QOS_OBSERVE((incoming)->qos, type, (incoming)->origin.name, (incoming)->origin.channel,   \
+                     __VA_ARGS__)
 
 /* How far `a` is ahead of `b`, across wraparound. */
 static inline int32_t weft_qos_distance(uint32_t a, uint32_t b)
