@@ -2,12 +2,17 @@
 #ifndef WEFT_EVENT_H
 #define WEFT_EVENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/base/macros.h"
 
 enum { WEFT_EVENT_FIELDS = 6 };
 
+/*
+ * By their names, fields called process, opener, origin or proxy hold a weft_name_key, and one
+ * called status that has no words holds an enum weft_status.
+ */
 struct weft_event_field {
     const char *name;
     /* For an enumeration, the word for each value from 0, ending with NULL. */
@@ -42,6 +47,9 @@ struct weft_event {
     (&(struct weft_event){.type = &(variable), .values = {__VA_ARGS__}})
 
 WEFT_REGISTERED_DECLARE(weft_event_types, struct weft_event_type);
+
+bool weft_event_field_is_process(const struct weft_event_field *field);
+bool weft_event_field_is_status(const struct weft_event_field *field);
 
 /* NULL if no linked type has that name. */
 const struct weft_event_type *weft_event_type_find(const char *name);

@@ -46,6 +46,35 @@ static Dwfl_Module *open_module(const char *path)
     return module->file;
 }
 
+/* From the C++ runtime, which SimGrid brings. */
+char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
+
+/* Without its parameters. Like the module, it lasts as long as the process. */
+static const char *demangle(const char *symbol)
+{
+    static struct plain_name {
+        const char *symbol;
+        char *plain;
+        UT_hash_handle hh;
+    } * names;
+    if (!symbol || strncmp(symbol, "_Z", 2) != 0) {
+        return symbol;
+    }
+    struct plain_name *name;
+    HASH_FIND_PTR(names, &symbol, name);
+    if (!name) {
+        name = WEFT_NEW(struct plain_name);
+        name->symbol = symbol;
+        name->plain = __cxa_demangle(symbol, NULL, NULL, NULL);
+        char *parameters = name->plain ? strrchr(name->plain, '(') : NULL;
+        if (parameters && parameters > name->plain) {
+            *parameters = '\0';
+        }
+        HASH_ADD_PTR(names, symbol, name);
+    }
+    return name->plain ? name->plain : symbol;
+}
+
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -70,7 +99,7 @@ static size_t frame_places(struct weft_frame frame, struct weft_source_place pla
     Dwfl_Module *module = open_module(frame.module);
     Dwarf_Addr address = frame.offset - 1; /* Within the call, not after it. */
     Dwarf_Addr bias = 0;
-    const char *symbol = module ? dwfl_module_addrname(module, address) : NULL;
+    const char *symbol = module ? demangle(dwfl_module_addrname(module, address)) : NULL;
     Dwarf_Die *unit = module ? unit_at(module, address, &bias) : NULL;
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
     places[0] = (struct weft_source_place){.function = symbol};
@@ -154,7 +183,7 @@ char *weft_site_describe(const struct weft_site *site)
                                      basename(site->frames[0].module), site->frames[0].offset);
     }
     char *chain = describe_place(&places[0]);
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; i < count && (places[i].file || !places[0].file); i++) {
         char *caller = describe_place(&places[i]);
         char *longer = weft_sim_format("%s, from %s", chain, caller);
         free(caller);

@@ -5,6 +5,9 @@
 
 const char *weft_event_word(const struct weft_event_field *field, int64_t value)
 {
+    if (weft_event_field_is_status(field) && value >= 0 && value < WEFT_STATUS_COUNT) {
+        return weft_status_name((enum weft_status)value);
+    }
     for (int64_t i = 0; field->words && field->words[i]; i++) {
         if (i == value) {
             return field->words[i];
@@ -24,6 +27,9 @@ void weft_trace_text(void *context, struct weft_actor *actor, const struct weft_
         const char *word = weft_event_word(&fields[i], event->values[i]);
         if (word) {
             fprintf(out, " %s=%s", fields[i].name, word);
+        } else if (weft_event_field_is_process(&fields[i])) {
+            fprintf(out, " %s='%s'", fields[i].name,
+                    weft_name_format(weft_name_from_key(event->values[i])).text);
         } else {
             fprintf(out, " %s=%" PRId64, fields[i].name, event->values[i]);
         }
