@@ -1,4 +1,4 @@
-PACKAGES_test += libcunit1-dev python3-pytest python3-pytest-xdist
+PACKAGES_test += libcunit1-dev gdb patch python3-pytest python3-pytest-xdist
 PACKAGES_ci += clang-format clang-tidy
 
 UNIT_OBJECTS := $(call objects,$(shell find tests/unit -type d))

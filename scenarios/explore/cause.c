@@ -67,6 +67,35 @@ char *weft_cause_of(const struct weft_result *result)
     return cause;
 }
 
+/* A line of its own for each process, but not the further indented ones that explain. */
+static bool is_wait(const char *line)
+{
+    return strspn(line, " ") <= 2;
+}
+
+char *weft_cause_with_waits(const struct weft_result *result)
+{
+    char *cause = weft_cause_of(result);
+    if (result->outcome != WEFT_OUTCOME_FAIL || result->kind != WEFT_FAILURE_DEADLOCK) {
+        return cause;
+    }
+    for (const char *line = result->message; (line = strchr(line, '\n'));) {
+        char *gist;
+        size_t length;
+        FILE *out = weft_need(open_memstream(&gist, &length));
+        line++;
+        write_gist(out, line, strcspn(line, "\n"));
+        fclose(out);
+        if (is_wait(line) && !strstr(cause, gist)) {
+            char *longer = weft_string_format("%s /%s", cause, gist);
+            free(cause);
+            cause = longer;
+        }
+        free(gist);
+    }
+    return cause;
+}
+
 bool weft_cause_is(const struct weft_result *result, const char *cause)
 {
     char *own = weft_cause_of(result);

@@ -7,6 +7,9 @@
 /* Text that is equal for two results with one cause. The caller frees it. */
 char *weft_cause_of(const struct weft_result *result);
 
+/* As that, but also tells runs that cannot finish apart by where they wait. For grouping. */
+char *weft_cause_with_waits(const struct weft_result *result);
+
 bool weft_cause_is(const struct weft_result *result, const char *cause);
 
 #endif

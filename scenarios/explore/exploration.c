@@ -141,7 +141,7 @@ static bool confirm(struct exploration *exploration, const struct weft_plan *pla
 static void note_failure(struct exploration *exploration, uint64_t number,
                          struct weft_result *result)
 {
-    char *cause = weft_cause_of(result);
+    char *cause = weft_cause_with_waits(result);
     struct group *group = find_group(exploration, cause);
     if (group) {
         group->runs++;

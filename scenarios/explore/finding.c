@@ -146,7 +146,7 @@ void weft_run_recorded(struct weft_platform *platform, const struct weft_run_req
                              .recorded = true,
                              .recording = WEFT_RECORD_ANSWERS,
                              .passthrough = request->passthrough,
-                             .trace = {request->trace}};
+                             .trace = {request->trace, request->trace_path}};
     struct weft_trial trial;
     weft_trial_run_verified(&subject, &plan, &trial);
     if (trial.result.outcome == WEFT_OUTCOME_FAIL) {

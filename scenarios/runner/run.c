@@ -358,6 +358,8 @@ static void explain_stall(struct run *run, uint64_t limit_ns)
                          weft_quantity_show(WEFT_DIMENSION_DURATION, stuck_ns).text, shown, waits);
     }
     free(waits);
+    /* Hosts look here for whether to offer their processes to a debugger. */
+    weft_verdict_fail(engine, run->result->kind, "%s", run->result->message);
 }
 
 static void play(struct run *run)

@@ -1,5 +1,4 @@
 PACKAGES_test += tshark
-PACKAGES_ci += chromium chromium-driver python3-selenium
 
 SIM_RUNNER_OBJECTS += $(call objects,scenarios/timeline)
 

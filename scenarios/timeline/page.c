@@ -77,8 +77,9 @@ static json_t *describe_types(void)
         json_t *fields = json_array();
         for (size_t i = 0; i < WEFT_EVENT_FIELDS && type->fields[i].name; i++) {
             json_t *words = json_array();
-            for (const char *const *word = type->fields[i].words; word && *word; word++) {
-                json_array_append_new(words, json_string(*word));
+            const char *word;
+            for (int64_t value = 0; (word = weft_event_word(&type->fields[i], value)); value++) {
+                json_array_append_new(words, json_string(word));
             }
             json_array_append_new(
                 fields, json_pack("{s:s, s:o}", "name", type->fields[i].name, "words", words));

@@ -1,0 +1,73 @@
+"""--pcap, Chrome traces, and the page that weft view writes."""
+import json
+import re
+
+from harness import WEFT, run, scenario, weft
+
+TRAFFIC = """
+name: "<script>window.broken = 1</script>"
+traffic:
+  - fragment: {from: 0, to: 1, size: [0B, 5B, 9000B, 100KiB], count: 4}
+faults:
+  - drop: {from: n0, to: n1, traffic: connections, skip: 12, count: 1}
+"""
+
+# The first and middle opcodes of each operation, and those that end it.
+OPCODES = {
+    "send": ({0, 1}, {2, 4, 100}),
+    "rdma_write": ({6, 7}, {8, 10}),
+    "write": ({6, 7}, {8, 10}),
+    "ack": (set(), {17}),
+    "sequence_nak": (set(), {17}),
+}
+
+
+def decode(capture, *fields):
+    arguments = [word for field in fields for word in ("-e", field)]
+    lines = run("tshark", "-n", "-r", capture, "-o", "ip.check_checksum:TRUE", "-T", "fields",
+                *arguments).stdout.splitlines()
+    return [line.split("\t") for line in lines]
+
+
+def test_a_capture_decodes_and_matches_the_trace(tmp_path):
+    weft(tmp_path, "run", scenario(tmp_path, TRAFFIC), "--pcap", "run.pcap", "--trace", "run.txt")
+    packets = decode(tmp_path / "run.pcap", "infiniband.bth.opcode", "infiniband.bth.psn",
+                     "infiniband.bth.destqp", "_ws.malformed", "ip.checksum.status")
+    assert {(packet[3], packet[4]) for packet in packets} == {("", "1")}
+
+    sends = re.findall(r"device.send op=(\w+) .* peer_qp=(\d+) psn=(\d+) length=(\d+)",
+                       (tmp_path / "run.txt").read_text())
+    assert "sequence_nak" in {send[0] for send in sends}
+    for operation, queue_pair, psn, length in sends:
+        count = max(1, -(-int(length) // 4096))
+        for index in range(count):
+            opcode, seen_psn, destination = packets.pop(0)[:3]
+            assert int(opcode) in OPCODES[operation][index == count - 1]
+            assert (int(seen_psn), int(destination, 16)) == (int(psn) + index, int(queue_pair))
+    assert not packets
+
+
+def test_a_capture_decodes_reads_and_atomics(tmp_path):
+    programs = "".join(f"  - {{node: n{node}, run: [{tool}, -n, 5, -p, {port}{size}{', n0' * node}]}}\n"
+                       for tool, port, size in (("ib_read_bw", 7001, ", -s, 9000"), ("ib_atomic_bw", 7002, ""))
+                       for node in (0, 1))
+    weft(tmp_path, "run", scenario(tmp_path, "programs:\n" + programs), "--pcap", "run.pcap")
+    packets = decode(tmp_path / "run.pcap", "infiniband.bth.opcode", "_ws.malformed")
+    assert {tuple(packet) for packet in packets} == {(str(opcode), "") for opcode in (12, 13, 14, 15, 18, 20)}
+
+
+def test_a_chrome_trace_is_json_with_the_same_events(tmp_path):
+    path = scenario(tmp_path, TRAFFIC)
+    for name in ("run.txt", "run.json"):
+        weft(tmp_path, "run", path, path, "--trace", name)
+    events = json.loads((tmp_path / "run.json").read_text())
+    lines = (tmp_path / "run.txt").read_text().splitlines()
+    assert [event["ts"] for event in events if event["ph"] == "X"] == [float(line.split()[0]) for line in lines]
+    assert {"rank 0", "rank 1", "n1"} <= {event["args"]["name"] for event in events if event["ph"] == "M"}
+
+
+def test_the_page_is_self_contained_and_holds_no_markup_from_the_scenario(tmp_path):
+    run(WEFT, "view", scenario(tmp_path, TRAFFIC), cwd=tmp_path)
+    page = (tmp_path / "scenario.html").read_text()
+    assert page.count("<script") == 3
+    assert not re.search(r"\b(src|href)=", page)
