@@ -1,0 +1,196 @@
+/* What must act for each rank alone, although all of them share the simulator's process. */
+#include "cases.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <getopt.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LONG_COUNT = 100000 };
+
+static int small[8];
+static int large[LONG_COUNT];
+static int preset = 5;
+static _Thread_local int per_thread = 7;
+static int constructed;
+
+/* The C library has a function of this name. */
+int step = 11;
+
+__attribute__((constructor)) static void construct(void)
+{
+    constructed++;
+}
+
+CASE(globals)
+{
+    preset += rank;
+    per_thread += rank;
+    step += rank;
+    errno = rank + 1;
+    MPI_Barrier(WORLD);
+    assert(preset == 5 + rank && per_thread == 7 + rank && step == 11 + rank && constructed == 1);
+
+    /* A rank's large buffer is read and written while other ranks' globals are in place. */
+    MPI_Request requests[4];
+    int next = (rank + 1) % size;
+    int previous = (rank + size - 1) % size;
+    small[0] = large[0] = large[LONG_COUNT / 2 - 1] = rank;
+    MPI_Irecv(small + 4, 4, MPI_INT, previous, 0, WORLD, &requests[0]);
+    MPI_Irecv(large + LONG_COUNT / 2, LONG_COUNT / 2, MPI_INT, previous, 1, WORLD, &requests[1]);
+    MPI_Isend(small, 4, MPI_INT, next, 0, WORLD, &requests[2]);
+    MPI_Isend(large, LONG_COUNT / 2, MPI_INT, next, 1, WORLD, &requests[3]);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    assert(small[4] == previous && large[LONG_COUNT / 2] == previous);
+    assert(large[LONG_COUNT - 1] == previous && large[0] == rank);
+}
+
+/* Ranks take turns between calls, and must each see what a process alone would. */
+CASE(library_state)
+{
+    char text[] = "a b c";
+    char name[16];
+    int first = rand(); /* NOLINT(cert-msc30-c): it is what is being tested. */
+    srand48(rank);
+    (void)strtok(text, " ");
+    (void)snprintf(name, sizeof name, "%d", rank);
+    setenv("MINE", name, 1);
+    unsetenv("HOME");
+    assert(chdir(rank % 2 ? "/" : "/usr") == 0);
+    MPI_Barrier(WORLD);
+    struct drand48_data expected;
+    long number;
+    srand48_r(rank, &expected);
+    lrand48_r(&expected, &number);
+    srandom(1);
+    assert(first == random() && lrand48() == number && strcmp(strtok(NULL, " "), "b") == 0);
+    assert(strcmp(getenv("MINE"), name) == 0 && !getenv("HOME"));
+    assert(strcmp(getcwd(name, sizeof name), rank % 2 ? "/" : "/usr") == 0);
+    gethostname(name, sizeof name);
+    printf("%s", name);
+    for (int option; (option = getopt_long(argument_count, arguments, "abn:", NULL, NULL)) != -1;) {
+        printf(" %c%s", option, optarg ? optarg : "");
+        MPI_Barrier(WORLD);
+    }
+    printf(" %s\n", arguments[optind]);
+}
+
+CASE(clocks)
+{
+    struct timeval before;
+    struct timeval after;
+    double start = MPI_Wtime();
+    time_t date = time(NULL);
+    gettimeofday(&before, NULL);
+    if (rank == 0) {
+        sleep(100);
+        usleep(500000);
+        nanosleep(&(struct timespec){0, 500000000}, NULL);
+    }
+    MPI_Barrier(WORLD);
+    gettimeofday(&after, NULL);
+    assert(after.tv_sec - before.tv_sec == 101 && time(NULL) == date + 101);
+    assert(MPI_Wtime() - start > 100.9 && MPI_Wtime() - start < 101.1);
+    for (clock_t until = clock() + CLOCKS_PER_SEC / 100; clock() < until;) {
+    }
+}
+
+CASE(polling)
+{
+    MPI_Request request;
+    MPI_Ibarrier(WORLD, &request);
+    if (rank == 0) {
+        sleep(1);
+    }
+    for (int done = 0; !done;) {
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    assert(MPI_Wtime() > 1 && MPI_Wtime() < 1.1);
+}
+
+static void say_goodbye(void)
+{
+    printf("goodbye from %d", rank);
+}
+
+CASE(exits)
+{
+    (void)atexit(say_goodbye);
+    MPI_Finalize();
+    if (rank == 1) {
+        _exit(0);
+    }
+    sleep((unsigned)rank);
+    exit(0);
+}
+
+CASE(streams)
+{
+    char line[32];
+    printf("%d read %s", rank, fgets(line, sizeof line, stdin) ? line : "nothing\n");
+    assert(write(fileno(stderr), "raw\n", 4) == 4);
+    for (int i = 0; rank == 1 && i < 20000; i++) {
+        printf("line %d\n", i);
+    }
+    if (rank == 0) {
+        assert(freopen("redirected", "w", stdout));
+        printf("into the file");
+    }
+}
+
+static int recurse(volatile int depth)
+{
+    volatile char frame[512] = {0};
+    return depth < 0 ? 0 : recurse(depth + 1) + frame[0];
+}
+
+static void *idle(void *argument)
+{
+    return argument;
+}
+
+CASE(ends)
+{
+    const char *how = arguments[1];
+    if (rank == 1) {
+        printf("last words\n");
+        if (strcmp(how, "overflow") == 0) {
+            recurse(0);
+        } else if (strcmp(how, "null") == 0) {
+            *(volatile int *)arguments[2] = 1;
+        } else if (strcmp(how, "raise") == 0) {
+            (void)raise(SIGTERM);
+        } else if (strcmp(how, "MPI_Abort") == 0) {
+            MPI_Abort(WORLD, 7);
+        } else if (strcmp(how, "thread") == 0) {
+            pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+        }
+        assert(strcmp(how, "assert") != 0);
+        exit(strcmp(how, "exit") == 0 ? 3 : 0);
+    }
+    MPI_Barrier(WORLD);
+}
+
+CASE(leaks)
+{
+    MPI_Datatype type;
+    MPI_Type_contiguous(2, MPI_INT, &type);
+}
+
+/* Fails only if the broadcast waits for everybody. */
+CASE(relies_on_early_return)
+{
+    if (rank == 1) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Bcast(small, 1, MPI_INT, 0, WORLD);
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Isend(NULL, 0, MPI_INT, 1, 0, WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}

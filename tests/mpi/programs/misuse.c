@@ -1,0 +1,244 @@
+/*
+ * Wrong programs, for two ranks. A comment that starts with "fails:" or "note:" holds a pattern for
+ * the report, which must also name the comment's line.
+ */
+#include "cases.h"
+
+#define IGNORE MPI_STATUS_IGNORE
+
+enum { LONG_COUNT = 100000 };
+
+static int data[LONG_COUNT];
+static int other[LONG_COUNT];
+static MPI_Request requests[2];
+
+CASE(before_init)
+{
+    MPI_Barrier(WORLD); /* fails: called before MPI_Init */
+}
+
+CASE(after_finalize)
+{
+    MPI_Finalize();
+    MPI_Barrier(WORLD); /* fails: called after MPI_Finalize */
+}
+
+CASE(second_init)
+{
+    MPI_Init(NULL, NULL); /* fails: only once */
+}
+
+CASE(bad_rank)
+{
+    MPI_Send(data, 1, MPI_INT, rank - 1, 0, WORLD); /* fails: rank 0 .*rank -1.*MPI_ERR_RANK */
+}
+
+CASE(freed_communicator)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm stale = comm;
+    MPI_Comm_free(&comm);
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Barrier(stale); /* fails: was freed */
+}
+
+CASE(unsupported)
+{
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Win_fence(0, MPI_WIN_NULL); /* fails: MPI_Win_fence .*not supported */
+}
+
+CASE(wrong_type)
+{
+    MPI_Isend(data, 1, MPI_FLOAT, !rank, 0, WORLD, requests); /* fails: MPI_FLOAT.*MPI_INT */
+    MPI_Recv(other, 1, MPI_INT, !rank, 0, WORLD, IGNORE);
+}
+
+CASE(wrong_struct)
+{
+    MPI_Isend(data, 1, MPI_FLOAT_INT, !rank, 0, WORLD, requests);
+    MPI_Recv(other, 2, MPI_INT, !rank, 0, WORLD, IGNORE); /* fails: a mixture of types */
+}
+
+CASE(truncated)
+{
+    MPI_Isend(data, 2, MPI_INT, !rank, 0, WORLD, requests);
+    MPI_Recv(other, 1, MPI_INT, !rank, 0, WORLD, IGNORE); /* fails: 8 bytes.*only 4 */
+}
+
+CASE(different_collectives)
+{
+    if (rank == 0) {
+        MPI_Barrier(WORLD);
+    }
+    MPI_Bcast(data, 1, MPI_INT, 0, WORLD); /* fails: collective mismatch */
+}
+
+CASE(different_roots)
+{
+    MPI_Bcast(data, 1, MPI_INT, rank, WORLD); /* fails: with root ., but */
+}
+
+CASE(different_operations)
+{
+    MPI_Op op = rank ? MPI_MAX : MPI_SUM;
+    MPI_Allreduce(data, other, 1, MPI_INT, op, WORLD); /* fails: MPI_MAX */
+}
+
+CASE(different_counts)
+{
+    MPI_Bcast(data, rank + 1, MPI_INT, 0, WORLD); /* fails: with . bytes, but */
+}
+
+CASE(different_types)
+{
+    MPI_Bcast(data, 1, rank ? MPI_INT : MPI_FLOAT, 0, WORLD); /* fails: MPI_FLOAT */
+}
+
+CASE(different_varying_counts)
+{
+    const int at[] = {0, 4};
+    const int n[] = {1, 2};
+    MPI_Gatherv(data, 1, MPI_INT, other, n, at, MPI_INT, 0, WORLD); /* fails: expects 8 */
+}
+
+CASE(different_grids)
+{
+    MPI_Comm grid;
+    MPI_Cart_create(WORLD, 1, &size, &rank, 0, &grid); /* fails: other arguments */
+}
+
+CASE(collective_of_one)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    if (rank == 0) {
+        MPI_Bcast(data, 0, MPI_INT, 0, comm); /* fails: never made this call */
+    }
+}
+
+CASE(aliased_buffers)
+{
+    MPI_Allreduce(data, data, 1, MPI_INT, MPI_SUM, WORLD); /* fails: overlap */
+}
+
+CASE(send_buffer_changed)
+{
+    MPI_Isend(data, LONG_COUNT, MPI_INT, !rank, 0, WORLD, requests); /* fails: was changed */
+    MPI_Recv(other, LONG_COUNT, MPI_INT, !rank, 0, WORLD, IGNORE);
+    data[LONG_COUNT / 5]++;
+    MPI_Wait(requests, IGNORE);
+}
+
+CASE(receive_buffer_changed)
+{
+    MPI_Irecv(data, 4, MPI_INT, !rank, 0, WORLD, requests); /* fails: was changed */
+    data[1]++;
+    MPI_Send(other, 4, MPI_INT, !rank, 0, WORLD);
+    MPI_Wait(requests, IGNORE);
+}
+
+CASE(collective_buffer_changed)
+{
+    MPI_Iallreduce(data, other, 1, MPI_INT, MPI_SUM, WORLD, requests); /* fails: was changed */
+    data[0]++;
+    MPI_Wait(requests, IGNORE);
+}
+
+CASE(overlapping_receives)
+{
+    MPI_Irecv(data, 4, MPI_INT, !rank, 0, WORLD, &requests[0]);
+    MPI_Irecv(data + 3, 4, MPI_INT, !rank, 1, WORLD, &requests[1]); /* fails: overlaps */
+}
+
+CASE(receive_into_send_buffer)
+{
+    MPI_Isend(data, 4, MPI_INT, !rank, 0, WORLD, requests);
+    MPI_Recv(data, 4, MPI_INT, !rank, 0, WORLD, IGNORE); /* fails: overlaps .*MPI_Isend */
+}
+
+CASE(one_buffer_for_different_messages)
+{
+    for (int i = 0; i < 2; i++) {
+        MPI_Irecv(data, 1, MPI_INT, !rank, 0, WORLD, &requests[i]); /* fails: messages differ */
+    }
+    for (int i = 0; i < 2; i++) {
+        MPI_Send(&i, 1, MPI_INT, !rank, 0, WORLD);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+CASE(one_buffer_for_equal_messages)
+{
+    for (int i = 0; i < 2; i++) {
+        MPI_Irecv(data, 1, MPI_INT, !rank, 0, WORLD, &requests[i]); /* note: MPI forbids */
+    }
+    for (int i = 0; i < 2; i++) {
+        MPI_Send(&rank, 1, MPI_INT, !rank, 0, WORLD);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+CASE(early_ready_send)
+{
+    MPI_Irsend(data, 1, MPI_INT, !rank, 0, WORLD, requests); /* fails: no receive posted */
+    MPI_Barrier(WORLD);
+    MPI_Recv(other, 1, MPI_INT, !rank, 0, WORLD, IGNORE);
+}
+
+CASE(no_room_to_buffer)
+{
+    MPI_Bsend(data, 1, MPI_INT, !rank, 0, WORLD); /* fails: MPI_Buffer_attach */
+}
+
+CASE(request_left)
+{
+    MPI_Irecv(data, 1, MPI_INT, !rank, 0, WORLD, requests); /* fails: never completed */
+}
+
+CASE(freed_receive_left)
+{
+    MPI_Irecv(data, 1, MPI_INT, !rank, 0, WORLD, requests); /* fails: never received */
+    MPI_Request_free(requests);
+}
+
+CASE(message_left)
+{
+    MPI_Send(data, 1, MPI_INT, !rank, 7, WORLD); /* fails: never received.* tag 7 */
+}
+
+CASE(started_twice)
+{
+    MPI_Recv_init(data, 1, MPI_INT, !rank, 0, WORLD, requests);
+    MPI_Start(requests);
+    MPI_Start(requests); /* fails: still active */
+}
+
+CASE(listed_twice)
+{
+    MPI_Irecv(data, 1, MPI_INT, !rank, 0, WORLD, requests);
+    requests[1] = requests[0];
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); /* fails: twice */
+}
+
+CASE(both_receive)
+{
+    MPI_Recv(data, 1, MPI_INT, !rank, 7, WORLD, IGNORE); /* fails: rank 0 -> rank 1 -> rank 0 */
+}
+
+CASE(wait_against_collective)
+{
+    if (rank == 0) {
+        MPI_Issend(data, 1, MPI_INT, 1, 3, WORLD, requests); /* fails: send to rank 1, tag 3 */
+        MPI_Wait(requests, IGNORE);
+    }
+    MPI_Barrier(WORLD);
+}
+
+CASE(polls_for_ever)
+{
+    for (int found = rank; !found;) {
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, IGNORE); /* fails: any rank */
+    }
+}

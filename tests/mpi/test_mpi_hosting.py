@@ -1,0 +1,110 @@
+"""Ranks share the simulator's process, and must not be able to tell."""
+import re
+
+import pytest
+from harness import BUILD, ROOT, run, scenario, weft
+
+PROGRAMS = BUILD / "tests" / "mpi" / "programs"
+HOSTING = PROGRAMS / "hosting"
+
+
+def host(folder, *arguments, ranks=3, program=HOSTING, **options):
+    return weft(folder, "run", "-n", ranks, "--", program, *arguments, **options)
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    """The same program compiled without weftcc, so with its own copies of stdout and optind."""
+    path = tmp_path_factory.mktemp("plain") / "hosting"
+    run("cc", "-D_GNU_SOURCE", ROOT / "tests/mpi/programs/hosting.c", f"-I{BUILD}/include/weft/mpi",
+        BUILD / "lib" / "libweft-mpi.so", "-o", path)
+    return path
+
+
+@pytest.fixture(params=["weftcc", "cc"])
+def either(request):
+    return HOSTING if request.param == "weftcc" else request.getfixturevalue("plain")
+
+
+def test_each_rank_has_its_own_globals(tmp_path, either):
+    host(tmp_path, "globals", program=either)
+
+
+def test_runs_in_one_process_start_afresh(tmp_path):
+    done = weft(tmp_path, "explore", "--seeds", 20, "--jobs", 1, "-n", 3, "--", HOSTING, "globals")
+    assert done.json["summary"]["passed"] == 20
+
+
+def test_each_rank_has_its_own_library_state(tmp_path, either):
+    done = host(tmp_path, "library_state", "-ab", "file", "-n", "5", program=either)
+    assert sorted(done.stdout.splitlines()) == [f"n{rank} a b n5 file" for rank in range(3)]
+
+
+@pytest.mark.parametrize("case, seconds", [("clocks", 101), ("polling", 1)])
+def test_time_is_simulated(tmp_path, case, seconds):
+    assert host(tmp_path, case).json["runs"][0]["virtual_time_ns"] // 10**9 == seconds
+
+
+def test_exit_ends_only_its_rank(tmp_path):
+    assert host(tmp_path, "exits").stdout == "goodbye from 0goodbye from 2"
+
+
+def test_standard_streams(tmp_path, either):
+    done = host(tmp_path, "streams", ranks=2, input="typed\n", program=either)
+    lines = done.stdout.splitlines()
+    lines.remove("0 read typed")
+    assert lines == ["1 read nothing"] + [f"line {i}" for i in range(20000)]
+    assert done.stderr.count("raw\n") == 2
+    assert (tmp_path / "redirected").read_text() == "into the file"
+
+
+@pytest.mark.parametrize("how, kind, pattern", [
+    ("overflow", "crash", r"rank 1 had a stack overflow.*\n  in recurse \(.*hosting.c:\d+\)"),
+    ("null", "crash", r"rank 1 was killed by SIGSEGV.*\n  in ends \(.*hosting.c:\d+\)"),
+    ("assert", "crash", r"rank 1 was killed by SIGABRT(.|\n)*hosting.c:\d+: ends: Assertion"),
+    ("raise", "crash", r"rank 1 .*signal 15"),
+    ("MPI_Abort", "exit", r"rank 1 in MPI_Abort \(.*hosting.c:\d+\).*code 7"),
+    ("exit", "exit", r"rank 1 exited with status 3"),
+    ("quietly", "misuse", r"rank 1 exited without calling MPI_Finalize"),
+])
+def test_a_bad_end_is_explained_after_its_output(tmp_path, how, kind, pattern):
+    done = host(tmp_path, "ends", how, status=1)
+    failure = done.json["runs"][0]["failure"]
+    assert failure["kind"] == kind and re.search(pattern, failure["message"]), failure
+    assert done.stdout == "last words\n"
+
+
+def test_threads_are_refused(tmp_path):
+    assert "started a thread" in host(tmp_path, "ends", "thread", status=3).stderr
+
+
+def test_a_leaked_handle_is_only_a_warning(tmp_path):
+    assert "without freeing 1 datatype" in host(tmp_path, "leaks").stderr
+
+
+def test_exploration_makes_collectives_synchronise(tmp_path):
+    host(tmp_path, "relies_on_early_return")
+    done = weft(tmp_path, "explore", "--seeds", 100, "-n", 2, "--", HOSTING,
+                "relies_on_early_return", status=1)
+    assert done.json["runs"][0]["failure"]["kind"] == "deadlock"
+
+
+def test_cxx_objects_are_per_rank(tmp_path):
+    done = host(tmp_path, program=PROGRAMS / "objects")
+    assert sorted(done.stdout.splitlines()) == ["sum 2", "sum 22", "sum c"]
+    assert all(f"caught {rank} after 50\n" in done.stderr for rank in range(3))
+
+
+def test_jobs_in_a_scenario(tmp_path):
+    path = scenario(tmp_path, f"""
+nodes: 2
+ranks_per_node: 2
+programs:
+  - {{name: first, run: [{HOSTING}, streams], ranks: 1, stdin: "given\\n"}}
+  - {{run: [{HOSTING}, globals], ranks: 4}}
+  - {{run: [{PROGRAMS}/objects], ranks: 2, node: 1}}
+  - {{run: [{HOSTING}, ends, MPI_Abort], ranks: 2, exit: 7, after: first}}
+expect:
+  output: {{contains: [0 read given, sum c, last words]}}
+""")
+    weft(tmp_path, "run", path)

@@ -1,0 +1,69 @@
+"""weftcc and weftexec, as build systems and test suites use them."""
+import os
+import shlex
+
+import pytest
+from harness import BUILD, ROOT, run, weft
+
+WEFTCC = BUILD / "bin" / "weftcc"
+WEFTEXEC = BUILD / "bin" / "weftexec"
+PROJECT = ROOT / "tests" / "mpi" / "project"
+HOSTING = BUILD / "tests" / "mpi" / "programs" / "hosting"
+
+
+def test_cmake_project_passes_and_hides_a_race(tmp_path):
+    run("cmake", "-S", PROJECT, "-B", tmp_path, f"-DMPI_C_COMPILER={WEFTCC}",
+        f"-DMPIEXEC_EXECUTABLE={WEFTEXEC}")
+    run("cmake", "--build", tmp_path)
+    assert "100% tests passed, 0 tests failed out of 3" in run("ctest", cwd=tmp_path).stdout
+
+    hunt = run("ctest", "-j2", "--output-on-failure", cwd=tmp_path, status=None,
+               env=os.environ | {"WEFT_OPTIONS": "--seeds 100"})
+    assert "1 tests failed out of 3" in hunt.stdout and "gather (Failed)" in hunt.stdout
+    assert "order of parts: wrong" in hunt.stdout and "weft replay" in hunt.stdout
+
+
+def test_separate_compilation_and_libraries(tmp_path):
+    run(WEFTCC, "-c", PROJECT / "exchange.c", PROJECT / "report.c", cwd=tmp_path)
+    run(WEFTCC, "-shared", PROJECT / "tally.c", "-o", "libtally.so", cwd=tmp_path)
+    shown = run(WEFTCC, "-show", "exchange.o", "report.o", "-L.", "-ltally", "-Wl,-rpath,$ORIGIN",
+                "-o", "my program").stdout
+    run(*shlex.split(shown.replace("\\$", "$")), cwd=tmp_path)
+    assert run(WEFTEXEC, "-np", 3, "./my program", "long", cwd=tmp_path).stdout == "sum: right\n" * 3
+
+    refused = weft(tmp_path, "run", "-n", 1, "--", "./libtally.so", status=2)
+    assert "it is a library" in refused.stderr
+    (tmp_path / "libtally.so").unlink()
+    refused = weft(tmp_path, "run", "-n", 1, "--", "./my program", status=2)
+    assert "libtally.so" in refused.stderr
+
+
+def test_an_undefined_function_fails_the_link(tmp_path):
+    done = run(WEFTCC, PROJECT / "exchange.c", cwd=tmp_path, status=1)
+    assert "tally_shift" in done.stderr
+
+
+def test_questions_reach_the_compiler_alone():
+    assert run(WEFTCC, "-dumpversion").stdout == run("cc", "-dumpversion").stdout
+    shown = run(WEFTCC, "-show", "-c", "a.c", env=os.environ | {"WEFT_CC": "other -m64"}).stdout
+    assert shown.startswith("other -m64 ") and "-lweft" not in shown
+    assert run(WEFTCC, "--showme:libs").stdout == "weft-mpi\n"
+
+
+def test_weftexec_takes_other_launchers_options(tmp_path):
+    (tmp_path / "inner").mkdir()
+    done = run(WEFTEXEC, "--oversubscribe", "--bind-to", "none", "-wdir", "inner", "-x", "A=1",
+               "-genv", "B", "2", "--seed", "3", "-n", 2, HOSTING, "streams", cwd=tmp_path)
+    assert "1 read nothing" in done.stdout and (tmp_path / "inner" / "redirected").exists()
+
+
+@pytest.mark.parametrize("command, complaint", [
+    ([WEFTEXEC], "no program"),
+    ([WEFTEXEC, "-n"], "needs a value"),
+    ([WEFTEXEC, "-hostfile", "hosts", HOSTING], "unknown option -hostfile"),
+    ([WEFTEXEC, HOSTING, ":", HOSTING], "one program"),
+    ([WEFTCC, "-static", "a.c"], "-static is not supported"),
+    ([WEFTCC, "-showme:everything"], "takes compile"),
+])
+def test_bad_usage_is_explained(command, complaint):
+    assert complaint in run(*command, status=2).stderr
