@@ -88,8 +88,9 @@ static int set_elements(struct weft_mpi_call *call, MPI_Status *status, MPI_Data
     const struct weft_mpi_type *type = weft_mpi_type(call, datatype);
     if (check_status(call, status) && WEFT_MPI_NATURAL(call, MPI_ERR_COUNT, count)) {
         size_t each = WEFT_MAX(count_within(type, SIZE_MAX, SIZE_MAX).elements, 1);
-        status->weft_bytes = (MPI_Count)((size_t)count / each * type->size +
-                                         count_within(type, SIZE_MAX, (size_t)count % each).bytes);
+        size_t bytes = (size_t)count / each * type->size +
+                       count_within(type, SIZE_MAX, (size_t)count % each).bytes;
+        status->weft_bytes = (MPI_Count)bytes;
     }
     return weft_mpi_leave(call);
 }

@@ -19,7 +19,7 @@ $(BUILD)/tests/mpi/programs/objects: tests/mpi/programs/objects.cpp $(MPI_TEST_H
 # The same programs under Open MPI, on shared memory alone, which shows that they test the standard.
 OPEN_MPI_PROGRAMS := $(patsubst tests/mpi/standard/%.c,$(BUILD)/tests/open-mpi/%,\
 	$(wildcard tests/mpi/standard/*.c))
-OPEN_MPI_RUN := mpirun.openmpi --allow-run-as-root --oversubscribe --host localhost \
+OPEN_MPI_RUN := timeout -k 5 60 mpirun.openmpi --allow-run-as-root --oversubscribe --host localhost \
 	--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo
 
 $(OPEN_MPI_PROGRAMS): $(BUILD)/tests/open-mpi/%: tests/mpi/standard/%.c $(MPI_TEST_HEADERS)

@@ -122,6 +122,10 @@ static void scatter(bool varying)
 static void all_to_all(int form)
 {
     vary(rank, form > 0);
+#ifndef WEFT_MPI
+    /* Open MPI 4.1 garbles long blocks of these forms when others are empty. */
+    vary(rank, form > 0 && !(immediate && in_place));
+#endif
     int *out = blank(size * count);
     int *in = blank(size * count);
     int bytes[MAX_RANKS];
