@@ -7,7 +7,7 @@ MPI_TEST_PROGRAMS := $(MPI_TEST_SOURCES:%.c=$(BUILD)/%)
 MPI_TEST_FLAGS = -D_GNU_SOURCE -Wall -Wextra $(filter -Werror,$(WARNINGS))
 MPI_TOOLCHAIN := $(addprefix $(BUILD)/,bin/weftcc bin/weftcxx lib/libweft-mpi.so lib/$(MPI_SONAME)) \
 	$(patsubst core/mpi/include/%,$(BUILD)/include/weft/mpi/%,$(wildcard core/mpi/include/*))
-TEST_PRODUCTS += $(MPI_TEST_PROGRAMS) $(BUILD)/tests/mpi/programs/objects
+test-products: $(MPI_TEST_PROGRAMS) $(BUILD)/tests/mpi/programs/objects
 
 $(MPI_TEST_PROGRAMS): $(BUILD)/%: %.c $(MPI_TEST_HEADERS) $(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)
 	$(call step,CC) $(BUILD)/bin/weftcc $(MPI_TEST_FLAGS) $< -o $@

@@ -226,6 +226,12 @@ static void error_handlers(void)
 
 static void truncation(void)
 {
+#ifndef WEFT_MPI
+    /* Open MPI 4.1 hangs when a rank sends itself too much. */
+    if (size == 1) {
+        return;
+    }
+#endif
     int two[2] = {1, 2};
     int one[2] = {0, 0};
     MPI_Request requests[2];
@@ -234,12 +240,6 @@ static void truncation(void)
     MPI_Irecv(one, 1, MPI_INT, previous, 0, WORLD, &requests[1]);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     int code = MPI_Waitall(2, requests, statuses);
-#ifndef WEFT_MPI
-    /* Open MPI does not notice when a rank sends itself too much. */
-    if (size == 1) {
-        return;
-    }
-#endif
     CHECK_CLASS(code, MPI_ERR_IN_STATUS);
     CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS && one[1] == 0);
     CHECK_CLASS(statuses[1].MPI_ERROR, MPI_ERR_TRUNCATE);
