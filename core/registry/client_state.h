@@ -83,7 +83,7 @@ void weft_request_finish(struct weft_registry_batch *request, enum weft_status s
 WEFT_MUST_CHECK enum weft_status weft_handlers_add(struct weft_registry *registry,
                                                    const struct weft_registry_command *command,
                                                    struct weft_batch_step *step);
-/* Forgets, without a word, those that the step made or ends. */
+/* Forgets those that the step made or ends. */
 void weft_handlers_forget(struct weft_registry *registry, const struct weft_batch_step *step);
 void weft_handlers_end_all(struct weft_registry *registry, enum weft_status status);
 void weft_handlers_receive(struct weft_registry *registry, unsigned kind,

@@ -107,18 +107,6 @@ static enum weft_registry_code withdrawal_of(const struct weft_handler *handler)
                                                       : WEFT_REGISTRY_UNSUBSCRIBE;
 }
 
-void weft_handlers_forget(struct weft_registry *registry, const struct weft_batch_step *step)
-{
-    bool withdrawal =
-        step->code == WEFT_REGISTRY_UNSUBSCRIBE || step->code == WEFT_REGISTRY_CANCEL_TRIGGER;
-    for (int32_t i = 0; i < step->id_count; i++) {
-        struct weft_handler *handler = find(registry, step->first_id + i);
-        if (handler && (!withdrawal || step->code == withdrawal_of(handler))) {
-            forget(registry, handler);
-        }
-    }
-}
-
 /* `news` is a datum or a notification, as befits the handler, or NULL with an error. */
 static void call(struct weft_registry *registry, struct weft_handler *handler,
                  enum weft_status status, const void *news, bool last)
@@ -140,6 +128,24 @@ static void call(struct weft_registry *registry, struct weft_handler *handler,
         called.notified(called.context, status, news);
     } else if (called.triggered) {
         called.triggered(called.context, status, news);
+    }
+}
+
+void weft_handlers_forget(struct weft_registry *registry, const struct weft_batch_step *step)
+{
+    bool withdrawal =
+        step->code == WEFT_REGISTRY_UNSUBSCRIBE || step->code == WEFT_REGISTRY_CANCEL_TRIGGER;
+    for (int32_t i = 0; i < step->id_count; i++) {
+        struct weft_handler *handler = find(registry, step->first_id + i);
+        if (!handler || (withdrawal && step->code != withdrawal_of(handler))) {
+            continue;
+        }
+        if (withdrawal && handler->gate) {
+            /* Whoever waits there is owed an answer. */
+            call(registry, handler, WEFT_ERR_CANCELLED, NULL, true);
+        } else {
+            forget(registry, handler);
+        }
     }
 }
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import scenario, weft
+from harness import ROOT, scenario, weft
 
 STREAM = "traffic: [fragment: {from: 0, to: 1, count: 100, interval: 10us}]\n"
 PINGPONG = """programs:
@@ -39,7 +39,7 @@ def test_an_aimed_fault_counts_events_after_at_and_adds_its_delay(tmp_path):
 
 @pytest.mark.parametrize("when", [
     "{probe: fragment.explicit_credit, rank: 1}",
-    "{event: job.pass, where: {gate: startup, status: ok}, node: n1}",
+    "{event: job.pass, where: {gate: start-up, status: ok}, node: n1}",
     "{event: registry.execute, where: {process: launcher, command: ARRIVE}}",
     "{event: device.send, where: {op: send}, process: proxy}",
 ])
@@ -56,6 +56,12 @@ def test_jitter_and_chance_follow_the_seed(tmp_path):
             "pause: {rank: 0, for: 1us, probability: 0}", options=["--seed", seed])
         begins += [time - times_us(tmp_path, "job.open")[0] for time in times_us(tmp_path, "fault.begin")]
     assert len(begins) == 3 and begins[0] == begins[2] != begins[1] and max(begins) <= 500
+
+
+@pytest.mark.parametrize("page", ["faults.md", "runtime/registry.md"])
+def test_the_manuals_example_passes(tmp_path, page):
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
+    weft(tmp_path, "run", scenario(tmp_path, example))
 
 
 def test_skip_and_count_bound_a_fault(tmp_path):

@@ -25,6 +25,6 @@ $(FUZZERS:%=$(BUILD)/fuzzers/%): $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o
 # What it learns stays in the build folder, and so does an input that fails.
 fuzz-%: $(BUILD)/fuzzers/%
 	@mkdir -p $<.corpus
-	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$<. $<.corpus \
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -len_control=0 -artifact_prefix=$<. $<.corpus \
 		$(wildcard tests/fuzz/corpus/$*) >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
 	@echo "  FUZZ $*: $$(tail -n 1 $<.log)"

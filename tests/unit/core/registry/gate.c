@@ -93,3 +93,12 @@ WEFT_TEST(registry, a_long_wait_probes_absentees_and_the_server)
     CHECK_STATUS(rig_do(WEFT_REGISTRY_GET, 0, "s"), WEFT_ERR_PEER_DIED);
     rig_finish();
 }
+
+WEFT_TEST(registry, cancelling_a_gates_trigger_answers_whoever_waits)
+{
+    rig_start();
+    arrive(1, three, NULL);
+    CHECK_OK(rig_call(1, (struct weft_registry_command){WEFT_REGISTRY_CANCEL_TRIGGER, .id = 1}));
+    CHECK_TEXT(rig_heard(1), "|cancelled|");
+    rig_finish();
+}
