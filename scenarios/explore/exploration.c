@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/assert.h"
+#include "core/base/random.h"
 #include "scenarios/cli/isolate.h"
 #include "scenarios/explore/cause.h"
 #include "scenarios/explore/determinism.h"
@@ -346,9 +347,9 @@ static json_t *explore_prepared(void *context)
     fflush(NULL);
 
     const uint64_t *outcomes = exploration->outcomes;
-    json_t *json =
-        json_pack("[o [I I I I]]", exploration->listed, (json_int_t)outcomes[0],
-                  (json_int_t)outcomes[1], (json_int_t)outcomes[2], (json_int_t)outcomes[3]);
+    json_t *json = json_pack("[o [I I I I] b]", exploration->listed, (json_int_t)outcomes[0],
+                             (json_int_t)outcomes[1], (json_int_t)outcomes[2],
+                             (json_int_t)outcomes[3], exploration->known_failure_seen);
     for (size_t i = 0; i < exploration->groups.count; i++) {
         free(exploration->groups.items[i].cause);
         weft_result_release(&exploration->groups.items[i].first);
@@ -356,6 +357,18 @@ static json_t *explore_prepared(void *context)
     free(exploration->groups.items);
     weft_result_release(&exploration->remark);
     weft_schedule_release(&exploration->calls);
+    return json;
+}
+
+/* Equal for the shards of one sweep. */
+static json_t *fingerprint(const struct exploration *exploration)
+{
+    char *text = weft_scenario_text(exploration->subject.scenario);
+    char *whole = weft_string_format("%s %d %d\n%s", WEFT_VERSION, exploration->options->fail_calls,
+                                     exploration->subject.strict, text);
+    json_t *json = json_sprintf("%016" PRIx64, weft_hash_bytes(whole, strlen(whole)));
+    free(whole);
+    free(text);
     return json;
 }
 
@@ -370,14 +383,16 @@ static void record_sweep(const struct exploration *exploration, struct weft_repo
         exploration->outcomes[WEFT_OUTCOME_FAIL] + exploration->outcomes[WEFT_OUTCOME_ERROR];
     json_array_append_new(
         json_object_get(report->extra, "sweeps"),
-        json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:i, s:i, s:b}", "scenario",
+        json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:i, s:i, s:b, s:o, s:o*}", "scenario",
                   weft_json_text(scenario->name), "file", weft_json_text(scenario->file),
                   "first_seed", json_sprintf("%" PRIu64, options->first_seed), "seeds",
                   json_sprintf("%" PRIu64, options->seeds), "runs",
                   (json_int_t)count_runs(exploration), "failed", (json_int_t)failed, "wall_time_ns",
                   (json_int_t)(weft_wall_clock_ns() - exploration->began_ns), "shard",
                   (int)options->shard, "shards", (int)options->shards, "interrupted",
-                  weft_interrupted()));
+                  weft_interrupted(), "fingerprint", fingerprint(exploration), "known_failure_seen",
+                  scenario->known_failure.given ? json_boolean(exploration->known_failure_seen)
+                                                : NULL));
 }
 
 /* Adding a listed run counts it, so the rest are counted here. */
@@ -398,10 +413,11 @@ static void collect(struct exploration *exploration, json_t *json, struct weft_r
         weft_report_add(report, &result);
         weft_result_release(&result);
     }
+    exploration->known_failure_seen = json_is_true(json_array_get(json, 2));
     record_sweep(exploration, report);
 }
 
-void weft_explore(const struct weft_input *input, const struct weft_scenario *scenario,
+bool weft_explore(const struct weft_input *input, const struct weft_scenario *scenario,
                   const struct weft_explore_options *options, struct weft_report *report)
 {
     struct exploration exploration = {.subject = {scenario, NULL, input->strict, input->timeout_ns},
@@ -414,13 +430,14 @@ void weft_explore(const struct weft_input *input, const struct weft_scenario *sc
     json_t *json = weft_isolate(explore_prepared, &exploration, 0, &casualty);
     if (json_is_array(json)) {
         collect(&exploration, json, report);
+    } else if (json) {
+        fputs(json_string_value(json), stderr);
     } else {
-        if (json) {
-            weft_result_conclude(&casualty, WEFT_OUTCOME_ERROR, "%s", json_string_value(json));
-        }
         weft_report_add(report, &casualty);
         weft_report_print(report, &casualty, 1);
     }
+    bool usable = !json_is_string(json);
     json_decref(json);
     weft_result_release(&casualty);
+    return usable;
 }

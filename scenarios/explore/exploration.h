@@ -16,8 +16,9 @@ struct weft_explore_options {
     bool show_output;
 };
 
-/* Prints the scenario's verdicts, and adds its runs and a record of the sweep to the report. */
-void weft_explore(const struct weft_input *input, const struct weft_scenario *scenario,
+/* Prints the scenario's verdicts, and adds its runs and a record of the sweep to the report.
+ * Returns false for bad input, having said why. */
+bool weft_explore(const struct weft_input *input, const struct weft_scenario *scenario,
                   const struct weft_explore_options *options, struct weft_report *report);
 
 #endif

@@ -141,13 +141,15 @@ static int explore_main(int argc, char **argv, const struct weft_backend *backen
     }
     if (status == WEFT_EXIT_PASSED) {
         struct weft_report report = {.options = &request.report};
+        bool usable = true;
         weft_catch_interrupts();
         for (size_t i = 0; i < request.input.scenarios.count && !weft_interrupted(); i++) {
-            weft_explore(&request.input, request.input.scenarios.items[i], &request.explore,
-                         &report);
+            usable &= weft_explore(&request.input, request.input.scenarios.items[i],
+                                   &request.explore, &report);
         }
         weft_report_print_summary(&report);
         status = weft_cli_finish(&report);
+        status = usable ? status : WEFT_EXIT_USAGE;
     }
     if (weft_interrupted()) {
         fputs("interrupted: these results cover only the runs that had finished\n", stderr);
@@ -157,5 +159,5 @@ static int explore_main(int argc, char **argv, const struct weft_backend *backen
     return (int)status;
 }
 
-static struct weft_command command = {"explore", "hunt for races over many seeds", explore_main};
+static struct weft_command command = {"explore", "Hunt for races over many seeds", explore_main};
 WEFT_REGISTER(weft_commands, command);

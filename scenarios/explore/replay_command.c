@@ -216,6 +216,6 @@ static int replay_main(int argc, char **argv, const struct weft_backend *backend
     return (int)status;
 }
 
-static struct weft_command command = {"replay", "repeat a failure from its replay file",
+static struct weft_command command = {"replay", "Repeat a failure from its replay file",
                                       replay_main};
 WEFT_REGISTER(weft_commands, command);

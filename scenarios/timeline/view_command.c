@@ -141,5 +141,5 @@ static int view_main(int argc, char **argv, const struct weft_backend *backend)
     return (int)status;
 }
 
-static struct weft_command command = {"view", "draw a run's timeline as an HTML page", view_main};
+static struct weft_command command = {"view", "Draw a run's timeline as an HTML page", view_main};
 WEFT_REGISTER(weft_commands, command);
