@@ -55,7 +55,7 @@ LAYERS := core transports sim scenarios tests coverage
 include $(foreach layer,$(LAYERS),$(sort $(wildcard $(layer)/module.mk)) \
 	$(sort $(wildcard $(layer)/*/module.mk $(layer)/*/*/module.mk)))
 
-.PHONY: all demo setup clean
+.PHONY: all demo setup setup-ci clean
 all: $(PRODUCTS) $(foreach backend,$(BACKEND),$(PRODUCTS_$(backend)))
 
 BUILD_PACKAGES = $(PACKAGES) $(foreach backend,$(BACKEND),$(PACKAGES_$(backend)))
@@ -63,6 +63,9 @@ need_packages = $(if $(filter no,$(DEPS)),@:,@.ci/need-packages $(sort $1))
 
 setup:
 	$(call need_packages,$(BUILD_PACKAGES))
+
+setup-ci:
+	$(call need_packages,$(BUILD_PACKAGES) $(PACKAGES_test) $(PACKAGES_ci))
 
 demo: setup
 	+@$(SUBMAKE) all
