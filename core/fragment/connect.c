@@ -116,7 +116,13 @@ static enum weft_status join(struct weft_endpoint *peer, const struct weft_rdma_
 {
     struct weft_rdma *rdma = peer->fragment->rdma;
     enum weft_status status = open_our_end(peer);
-    return status == WEFT_OK ? rdma->ops->connect(rdma, peer->connection, remote) : status;
+    if (status != WEFT_OK) {
+        return status;
+    }
+    struct weft_event *event = WEFT_EVENT(weft_fragment_joined, peer->process);
+    event->detail = (struct weft_rdma_contact[]){peer->contact, *remote};
+    weft_observe(peer->fragment->system, event);
+    return rdma->ops->connect(rdma, peer->connection, remote);
 }
 
 void weft_connect_confirmed(struct weft_endpoint *peer)

@@ -14,6 +14,7 @@ WEFT_EVENT_TYPE(weft_fragment_started, "fragment.start", {"rank"}, {"credits"},
 WEFT_EVENT_TYPE(weft_fragment_stopped, "fragment.stop", {"descriptors"});
 WEFT_EVENT_TYPE(weft_fragment_connection, "fragment.connection", {"peer"},
                 {"state", weft_connection_state_names});
+WEFT_EVENT_TYPE(weft_fragment_joined, "fragment.join", {"peer"});
 WEFT_EVENT_TYPE(weft_fragment_transmitted, "fragment.send", {"peer"}, {"kind", weft_packet_names},
                 {"spent"}, {"returned"}, {"bytes"});
 WEFT_EVENT_TYPE(weft_fragment_discarded, "fragment.discard", {"peer"}, {"reason", reasons});

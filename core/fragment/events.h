@@ -29,6 +29,8 @@ extern struct weft_event_type weft_fragment_started;
 extern struct weft_event_type weft_fragment_stopped;
 /* peer, state */
 extern struct weft_event_type weft_fragment_connection;
+/* peer; the detail is two weft_rdma_contacts, of this end and of the other */
+extern struct weft_event_type weft_fragment_joined;
 /* peer, packet kind, credits spent, credits returned, payload bytes */
 extern struct weft_event_type weft_fragment_transmitted;
 /* peer, reason */

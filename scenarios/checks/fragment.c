@@ -12,16 +12,25 @@
 #include "sim/engine/journal.h"
 #include "sim/engine/memory.h"
 
+/* One end of a connection. */
 struct account {
     int64_t packets;
     int64_t spent;
     int64_t returned; /* To the other end. */
 };
 
-struct pair {
-    uint32_t ranks[2]; /* The lower first. */
-    struct account accounts[2];
+/* Ranks do not name it, since a run may hold several jobs: the lesser of its contacts does. */
+struct connection {
+    struct account ends[2];
+    struct weft_rdma_contact contact;
     UT_hash_handle hh;
+};
+
+struct peer_entry {
+    uint32_t peer;
+    uint8_t our_end;
+    uint8_t their_end; /* The same, on a connection to itself. */
+    struct connection *connection;
 };
 
 struct transfer {
@@ -40,12 +49,14 @@ struct region {
 };
 
 struct process {
-    uint32_t rank;
+    struct peer_entry latest_peer;
     int64_t credits;
     int64_t descriptor_limit;
     int64_t region_limit;
     int64_t idle_foreign_region; /* Must be deregistered next; or 0. */
-    struct pair *latest_pair;
+    struct peer_entry *peers;    /* By rank. */
+    size_t peer_count;
+    size_t peer_capacity;
     struct transfer *transfers;
     struct region *regions;
 };
@@ -53,7 +64,7 @@ struct process {
 struct checker {
     struct weft_engine *engine;
     bool damaged_packets; /* Their counts of credits can be wrong and still look right. */
-    struct pair *pairs;
+    struct connection *connections;
     struct process *processes; /* By actor. */
     size_t process_capacity;
 };
@@ -72,7 +83,6 @@ static struct process *process_of(struct checker *checker, const struct weft_act
 static void on_start(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     struct process *process = process_of(context, actor);
-    process->rank = (uint32_t)event->values[0];
     process->credits = event->values[1];
     process->descriptor_limit = event->values[2];
     process->region_limit = event->values[3];
@@ -88,20 +98,46 @@ static void on_stop(void *context, struct weft_actor *actor, const struct weft_e
             HASH_COUNT(process->regions));
 }
 
-static struct pair *pair_of(struct checker *checker, struct process *process, uint32_t peer)
+static struct connection *connection_named(struct checker *checker,
+                                           const struct weft_rdma_contact *contact)
 {
-    uint32_t ranks[2] = {WEFT_MIN(process->rank, peer), WEFT_MAX(process->rank, peer)};
-    struct pair *pair = process->latest_pair;
-    if (pair && memcmp(pair->ranks, ranks, sizeof ranks) == 0) {
-        return pair;
+    struct connection *connection;
+    HASH_FIND(hh, checker->connections, contact, sizeof *contact, connection);
+    if (!connection) {
+        connection = WEFT_NEW(struct connection);
+        connection->contact = *contact;
+        HASH_ADD(hh, checker->connections, contact, sizeof *contact, connection);
     }
-    HASH_FIND(hh, checker->pairs, ranks, sizeof ranks, pair);
-    if (!pair) {
-        pair = WEFT_NEW(struct pair);
-        memcpy(pair->ranks, ranks, sizeof ranks);
-        HASH_ADD(hh, checker->pairs, ranks, sizeof ranks, pair);
+    return connection;
+}
+
+/* Where that peer is, or belongs, among the process's. */
+static size_t place_of(const struct process *process, uint32_t peer)
+{
+    size_t first = 0;
+    for (size_t past = process->peer_count; first < past;) {
+        size_t middle = (first + past) / 2;
+        if (process->peers[middle].peer < peer) {
+            first = middle + 1;
+        } else {
+            past = middle;
+        }
     }
-    return process->latest_pair = pair;
+    return first;
+}
+
+static void on_join(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct process *process = process_of(context, actor);
+    const struct weft_rdma_contact *contacts = event->detail;
+    int order = memcmp(&contacts[0], &contacts[1], sizeof *contacts);
+    struct peer_entry entry = {(uint32_t)event->values[0], order > 0, order < 0,
+                               connection_named(context, &contacts[order > 0])};
+    size_t place = place_of(process, entry.peer);
+    WEFT_RESERVE(process->peers, process->peer_capacity, process->peer_count + 1);
+    memmove(&process->peers[place + 1], &process->peers[place],
+            (process->peer_count++ - place) * sizeof entry);
+    process->peers[place] = entry;
 }
 
 static void on_packet(void *context, struct weft_actor *actor, const struct weft_event *event)
@@ -109,9 +145,17 @@ static void on_packet(void *context, struct weft_actor *actor, const struct weft
     struct checker *checker = context;
     struct process *process = process_of(checker, actor);
     uint32_t peer = (uint32_t)event->values[0];
-    struct pair *pair = pair_of(checker, process, peer);
-    struct account *ours = &pair->accounts[process->rank > peer];
-    const struct account *theirs = &pair->accounts[peer > process->rank];
+    struct peer_entry *entry = &process->latest_peer;
+    if (!entry->connection || entry->peer != peer) {
+        size_t place = place_of(process, peer);
+        if (place == process->peer_count || process->peers[place].peer != peer) {
+            REQUIRE(checker, actor, false, "sent to rank %" PRIu32 " without a connection", peer);
+            return;
+        }
+        *entry = process->peers[place];
+    }
+    struct account *ours = &entry->connection->ends[entry->our_end];
+    const struct account *theirs = &entry->connection->ends[entry->their_end];
     bool reserved = event->values[1] == WEFT_PACKET_CREDIT;
     int64_t returning = (uint16_t)(event->values[3] - ours->returned);
     ours->packets++;
@@ -289,7 +333,7 @@ static void *start(struct weft_run *run)
         {&weft_fragment_transmitted, on_packet}, {&weft_fragment_region, on_region},
         {&weft_fragment_accepted, on_accept},    {&weft_fragment_landed, on_landing},
         {&weft_fragment_finished, on_finish},    {&weft_fragment_connection, on_connection},
-        {&weft_fragment_discarded, on_discard},
+        {&weft_fragment_discarded, on_discard},  {&weft_fragment_joined, on_join},
     };
     struct checker *checker = WEFT_NEW(struct checker);
     checker->engine = run->world.engine;
@@ -306,8 +350,9 @@ static void destroy(void *state)
     for (size_t i = 0; i < checker->process_capacity; i++) {
         WEFT_HASH_DRAIN(checker->processes[i].transfers, free);
         WEFT_HASH_DRAIN(checker->processes[i].regions, free);
+        free(checker->processes[i].peers);
     }
-    WEFT_HASH_DRAIN(checker->pairs, free);
+    WEFT_HASH_DRAIN(checker->connections, free);
     free(checker->processes);
     free(checker);
 }
