@@ -240,12 +240,11 @@ static void proxy_ended(struct weft_watch *watch)
     advance_soon(launcher);
 }
 
-static enum weft_job_inputs inputs_of(const struct weft_job_description *job)
+static uint8_t streams_of(const struct weft_job_description *job)
 {
-    if (job->publish_inputs) {
-        return WEFT_INPUTS_ALL;
-    }
-    return job->forward_input ? WEFT_INPUTS_FIRST : WEFT_INPUTS_NONE;
+    return (job->forward_input ? WEFT_STREAMS_FIRST_INPUT : 0) |
+           (job->publish_inputs ? WEFT_STREAMS_EVERY_INPUT : 0) |
+           (job->forward_output ? WEFT_STREAMS_SHARED_OUTPUTS : 0);
 }
 
 /* False if it must wait: a proxy's ticket holds its parent's address. */
@@ -260,7 +259,7 @@ static bool spawn_next(struct weft_launcher *launcher)
     }
     struct node *node = &launcher->nodes[index];
     struct weft_ticket_text ticket =
-        weft_role_ticket(role, WEFT_NAME_PROXY(index), parent, inputs_of(&launcher->job));
+        weft_role_ticket(role, WEFT_NAME_PROXY(index), parent, streams_of(&launcher->job));
     struct weft_spawn request = {WEFT_NAME_PROXY(index), index, ticket.text};
     enum weft_status status = role->system->ops->spawn(role->system, &request, &node->child);
     if (status == WEFT_OK) {

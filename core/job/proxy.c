@@ -28,7 +28,7 @@ struct weft_proxy {
     struct weft_role role;
     struct weft_relay relay;
     struct weft_proxy_user *user;
-    enum weft_job_inputs inputs;
+    uint8_t streams;
     struct weft_deferred start;
     struct weft_deferred finish;
     enum weft_status fault;
@@ -85,20 +85,32 @@ static void signal_ranks(struct weft_proxy *proxy, int signal)
     }
 }
 
-static void give_up(struct weft_proxy *proxy, enum weft_status fault, const char *why)
+static enum weft_status fail_job(struct weft_proxy *proxy, const char *text)
 {
-    if (proxy->fault == WEFT_OK) {
-        proxy->fault = fault;
-        proxy->killed = true;
-        weft_warn(proxy->role.system, "%s gives up: %s",
-                  weft_name_format(proxy->role.member.name).text, why);
-        weft_loop_defer(proxy->role.member.loop, &proxy->finish);
-    }
+    return weft_role_send(&proxy->role, WEFT_NAME_LAUNCHER,
+                          (struct weft_job_message){.kind = WEFT_JOB_ABORT,
+                                                    .detail = WEFT_FAILURE_EXIT,
+                                                    .exit.code = 1,
+                                                    .tail = {text, strlen(text)}});
 }
 
-static void broke(struct weft_role *role, enum weft_status status, const char *why)
+static void give_up(struct weft_role *role, enum weft_status fault, const char *why)
 {
-    give_up(proxy_of(role), status, why);
+    struct weft_proxy *proxy = proxy_of(role);
+    if (proxy->fault != WEFT_OK) {
+        return;
+    }
+    proxy->fault = fault;
+    proxy->killed = proxy->leaving = true;
+    char text[256];
+    snprintf(text, sizeof text, "%s cannot go on: %s", weft_name_format(role->member.name).text,
+             why);
+    if (fail_job(proxy, text) == WEFT_OK) {
+        weft_router_drain(&role->router);
+    } else {
+        weft_warn(role->system, "%s", text);
+        weft_loop_defer(role->member.loop, &proxy->finish);
+    }
 }
 
 static void report_if_complete(struct weft_proxy *proxy, enum weft_job_gate gate)
@@ -169,6 +181,8 @@ static enum weft_status forward_output(struct rank *rank, int tag)
     struct weft_iof_source_config config = {.stream = {rank->name, tag},
                                             .descriptor = rank->child.streams[tag],
                                             .lines = true,
+                                            .quiet_if_empty =
+                                                proxy->streams & WEFT_STREAMS_SHARED_OUTPUTS,
                                             .closed = output_closed,
                                             .context = output};
     enum weft_status status = weft_iof_source_create(proxy->role.iof, &config, &output->source);
@@ -192,8 +206,8 @@ static enum weft_status forward_input(struct rank *rank)
     };
     struct weft_iof_sink *sink = NULL;
     enum weft_status status = WEFT_OK;
-    if (proxy->inputs == WEFT_INPUTS_ALL ||
-        (proxy->inputs == WEFT_INPUTS_FIRST && rank->name.rank == 0)) {
+    if (proxy->streams & WEFT_STREAMS_EVERY_INPUT ||
+        (proxy->streams & WEFT_STREAMS_FIRST_INPUT && rank->name.rank == 0)) {
         status = weft_iof_sink_create(proxy->role.iof, &config, &sink);
         if (status == WEFT_OK) {
             return weft_iof_publish(sink, NULL, NULL);
@@ -210,19 +224,14 @@ static void report_spawn_failure(struct rank *rank, enum weft_status status)
     snprintf(text, sizeof text, "rank %u could not be started on n%u: %s", rank->name.rank,
              weft_node_of_proxy(role->member.name), weft_status_text(status));
     WEFT_PROBE("job.rank_not_started");
-    weft_role_send(role, WEFT_NAME_LAUNCHER,
-                   (struct weft_job_message){.kind = WEFT_JOB_ABORT,
-                                             .detail = WEFT_FAILURE_EXIT,
-                                             .exit.code = 1,
-                                             .tail = {text, strlen(text)}});
+    fail_job(rank->proxy, text);
 }
 
 static bool start_rank(struct rank *rank)
 {
     struct weft_proxy *proxy = rank->proxy;
     struct weft_role *role = &proxy->role;
-    struct weft_ticket_text ticket =
-        weft_role_ticket(role, rank->name, role->member.name, WEFT_INPUTS_NONE);
+    struct weft_ticket_text ticket = weft_role_ticket(role, rank->name, role->member.name, 0);
     struct weft_spawn request = {rank->name, weft_node_of_proxy(role->member.name), ticket.text};
     enum weft_status status = role->system->ops->spawn(role->system, &request, &rank->child);
     if (status != WEFT_OK) {
@@ -280,6 +289,10 @@ static bool release(struct weft_proxy *proxy, const struct weft_job_message *mes
         if (proxy->ranks[i].running) {
             weft_role_send_release(&proxy->role, proxy->ranks[i].name, message->gate, status);
         }
+    }
+    /* This release shows that its parent has had everything, which saves asking. */
+    if (message->gate == WEFT_GATE_SHUTDOWN && weft_name_is_proxy(proxy->role.upstream)) {
+        weft_router_retire(&proxy->role.router, proxy->role.upstream);
     }
     return true;
 }
@@ -350,7 +363,7 @@ static void peer_died(struct weft_role *role, struct weft_name peer)
 {
     if (weft_name_equal(peer, WEFT_NAME_LAUNCHER)) {
         WEFT_PROBE("job.proxy_orphaned");
-        give_up(proxy_of(role), WEFT_ERR_UNREACHABLE, "the launcher does not answer");
+        give_up(role, WEFT_ERR_UNREACHABLE, "the launcher does not answer");
     } else if (weft_name_is_proxy(peer)) {
         weft_role_send(role, WEFT_NAME_LAUNCHER,
                        (struct weft_job_message){.kind = WEFT_JOB_LOST, .subject = peer});
@@ -361,7 +374,7 @@ static enum weft_status assemble(struct weft_proxy *proxy,
                                  const struct weft_member_options *options,
                                  const struct weft_ticket *ticket)
 {
-    static const struct weft_role_ops ops = {receive, peer_died, broke, drained};
+    static const struct weft_role_ops ops = {receive, peer_died, give_up, drained};
     enum weft_status status = weft_role_init(&proxy->role, options, ticket, &ops);
     if (status != WEFT_OK) {
         return status;
@@ -387,7 +400,7 @@ enum weft_status weft_proxy_create(const struct weft_member_options *options, co
         return WEFT_ERR_MEMORY;
     }
     made->user = user;
-    made->inputs = parsed.inputs;
+    made->streams = parsed.streams;
     made->start.run = start;
     made->finish.run = finish;
     made->rank_count = count;

@@ -74,13 +74,13 @@ void weft_role_send_deaths(struct weft_role *role, struct weft_name to)
 }
 
 struct weft_ticket_text weft_role_ticket(struct weft_role *role, struct weft_name child,
-                                         struct weft_name upstream, enum weft_job_inputs inputs)
+                                         struct weft_name upstream, uint8_t streams)
 {
     return weft_ticket_format(&(struct weft_ticket){
         .key = role->key,
         .name = child,
         .shape = role->member.shape,
-        .inputs = inputs,
+        .streams = streams,
         .upstream = upstream,
         .upstream_address = *weft_router_address(&role->router, upstream),
         .launcher_address = *weft_router_address(&role->router, WEFT_NAME_LAUNCHER),
@@ -268,7 +268,7 @@ void weft_role_release(struct weft_role *role)
 static void forwarding_failed(void *owner, enum weft_status status, const char *message)
 {
     struct weft_role *role = owner;
-    if (role->ops && status != WEFT_ERR_PEER_DIED) {
+    if (role->ops) {
         role->ops->broke(role, status, message);
     }
 }
@@ -278,6 +278,8 @@ struct weft_iof_config weft_role_iof_config(struct weft_role *role)
     return (struct weft_iof_config){.control = role->member.control,
                                     .failed = forwarding_failed,
                                     .owner = role,
+                                    .job_key = role->key,
+                                    .probe_after_ns = role->member.settings.job.probe_after_ns,
                                     .window_bytes = role->member.settings.iof_window_bytes};
 }
 

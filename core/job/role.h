@@ -60,7 +60,7 @@ void weft_role_send_deaths(struct weft_role *role, struct weft_name to);
 
 /* A ticket for a child, whose upstream is this process or one that it has heard from. */
 struct weft_ticket_text weft_role_ticket(struct weft_role *role, struct weft_name child,
-                                         struct weft_name upstream, enum weft_job_inputs inputs);
+                                         struct weft_name upstream, uint8_t streams);
 
 struct weft_iof_config weft_role_iof_config(struct weft_role *role);
 

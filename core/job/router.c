@@ -105,11 +105,14 @@ static struct weft_letter *take_letter(struct weft_letters *letters)
     return letter;
 }
 
-static void drop_letters(struct weft_router *router, struct weft_letters *letters)
+/* Returns how many there were. */
+static size_t drop_letters(struct weft_router *router, struct weft_letters *letters)
 {
-    for (struct weft_letter *letter; (letter = take_letter(letters));) {
+    size_t count = 0;
+    for (struct weft_letter *letter; (letter = take_letter(letters)); count++) {
         weft_free(system_of(router), letter);
     }
+    return count;
 }
 
 static void count_sent(struct weft_router_peer *peer)
@@ -235,7 +238,7 @@ static void found(struct weft_router_peer *peer, const struct weft_address *addr
         weft_free(system_of(peer->router), letter);
         if (status != WEFT_OK) {
             /* The rest must not overtake it. */
-            drop_letters(peer->router, &peer->letters);
+            count_settled(peer, 1 + drop_letters(peer->router, &peer->letters));
             check(peer->router, status);
         }
     }

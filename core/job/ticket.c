@@ -19,7 +19,7 @@ struct weft_ticket_text weft_ticket_format(const struct weft_ticket *ticket)
     uint8_t *at = weft_put(bytes, ticket->key, 8);
     at = weft_put(at, ticket->shape.ranks, 4);
     at = weft_put(at, ticket->shape.ranks_per_node, 4);
-    at = weft_put(at, ticket->inputs, 1);
+    at = weft_put(at, ticket->streams, 1);
     at = weft_contact_put(at, ticket->name, &ticket->launcher_address);
     weft_contact_put(at, ticket->upstream, &ticket->upstream_address);
 
@@ -79,9 +79,8 @@ enum weft_status weft_ticket_parse(const char *text, struct weft_ticket *ticket)
     ticket->key = weft_get(&reader, 8);
     ticket->shape.ranks = (uint32_t)weft_get(&reader, 4);
     ticket->shape.ranks_per_node = (uint32_t)weft_get(&reader, 4);
-    uint64_t inputs = weft_get(&reader, 1);
-    ticket->inputs = (enum weft_job_inputs)inputs;
+    ticket->streams = (uint8_t)weft_get(&reader, 1);
     weft_contact_get(&reader, &ticket->name, &ticket->launcher_address);
     weft_contact_get(&reader, &ticket->upstream, &ticket->upstream_address);
-    return inputs <= WEFT_INPUTS_ALL && consistent(ticket) ? WEFT_OK : WEFT_ERR_MALFORMED;
+    return ticket->streams <= WEFT_STREAMS_ALL && consistent(ticket) ? WEFT_OK : WEFT_ERR_MALFORMED;
 }

@@ -4,14 +4,20 @@
 
 #include "core/job/member.h"
 
-/* The ranks whose standard input a proxy publishes. It closes that of the others. */
-enum weft_job_inputs { WEFT_INPUTS_NONE, WEFT_INPUTS_FIRST, WEFT_INPUTS_ALL };
+/* What a proxy does with its ranks' streams. It closes any input that it does not publish. */
+enum {
+    WEFT_STREAMS_FIRST_INPUT = 1,
+    WEFT_STREAMS_EVERY_INPUT = 2,
+    /* They go to outputs that no end-of-file closes, so an empty one needs no message. */
+    WEFT_STREAMS_SHARED_OUTPUTS = 4,
+    WEFT_STREAMS_ALL = 7,
+};
 
 struct weft_ticket {
     uint64_t key;
     struct weft_name name;
     struct weft_job_shape shape;
-    enum weft_job_inputs inputs;
+    uint8_t streams;
     /* A rank's proxy, or a proxy's parent in the tree. */
     struct weft_name upstream;
     struct weft_address upstream_address;

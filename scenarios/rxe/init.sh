@@ -31,6 +31,12 @@ mount -t overlay -o lowerdir=/host/tmp,upperdir=/changes/upper,workdir=/changes/
 mkdir -p "/host$work"
 mount -t 9p -o "$share,cache=mmap" work "/host$work"
 
+# libibverbs loads every provider that is listed, which is slow under emulation.
+if [ -e /host/etc/libibverbs.d/rxe.driver ]; then
+    mount -t tmpfs tmpfs /host/etc/libibverbs.d
+    echo driver rxe >/host/etc/libibverbs.d/rxe.driver
+fi
+
 # Without duplicate address detection, the GID table is complete at once.
 address=192.0.2.1
 hostname localhost

@@ -8,6 +8,9 @@
 
 enum { DEFAULT_SPIN_US = 1000, SETTINGS_DIGITS = 2 * sizeof(struct weft_settings) };
 
+/* A real process wakes slowly, so datagrams gather before it can post more buffers. */
+static const uint32_t least_datagram_buffers = 64;
+
 void weft_endpoint_init(struct weft_endpoint *endpoint)
 {
     *endpoint = (struct weft_endpoint){.settings = weft_settings_default()};
@@ -76,7 +79,8 @@ enum weft_status weft_endpoint_open(struct weft_endpoint *endpoint, bool rank, u
 {
     struct weft_verbs_options options = {.device = variable(WEFT_VARIABLE_DEVICE),
                                          .gid_chosen = variable(WEFT_VARIABLE_GID_INDEX) != NULL,
-                                         .datagram_buffers = senders};
+                                         .datagram_buffers =
+                                             WEFT_MAX(senders, least_datagram_buffers)};
     uint32_t spin_us = DEFAULT_SPIN_US;
     if (!import_settings(endpoint) ||
         !read_number(endpoint, WEFT_VARIABLE_PORT, 1, UINT8_MAX, &options.port) ||

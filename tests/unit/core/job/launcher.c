@@ -137,7 +137,7 @@ WEFT_TEST(job, datagrams_for_each_rank_do_not_grow_with_the_job)
         fake_cluster_init(&cluster, ranks, 1);
         cluster.settings.job.fanout = 8;
         check_passes();
-        CHECK_NEAR(cluster.datagrams / ranks, 15, 15);
+        CHECK_NEAR(cluster.datagrams / ranks, 10, 10);
         fake_cluster_release(&cluster);
     }
 }

@@ -77,8 +77,8 @@ WEFT_TEST(job_message, reports_are_checked_whole)
 
 WEFT_TEST(job_ticket, round_trips_and_refuses_damage)
 {
-    struct weft_ticket sent = {UINT64_MAX - 1,  WEFT_NAME_OF_RANK(4), shape,
-                               WEFT_INPUTS_ALL, WEFT_NAME_PROXY(2),   {{1, 2}},
+    struct weft_ticket sent = {UINT64_MAX - 1,   WEFT_NAME_OF_RANK(4), shape,
+                               WEFT_STREAMS_ALL, WEFT_NAME_PROXY(2),   {{1, 2}},
                                {{[23] = 9}}};
     struct weft_ticket_text text = weft_ticket_format(&sent);
     struct weft_ticket got;
