@@ -1,0 +1,255 @@
+/*
+ * Checks channels: every send completes once; on an acknowledged channel, messages arrive once and
+ * in order, success implies receipt, and the window and the retry limit hold.
+ */
+#include "scenarios/checks/qos.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/qos/attributes.h"
+#include "core/qos/events.h"
+#include "scenarios/runner/hook.h"
+#include "sim/engine/hash.h"
+#include "sim/engine/journal.h"
+
+/* More than any window, and a divisor of 2^32. */
+enum { RESEND_SLOTS = 128 };
+
+struct channel_key {
+    uint64_t job;
+    int64_t opener;
+    int64_t number;
+};
+
+struct sent {
+    int64_t tag;
+    int64_t length;
+};
+
+struct channel {
+    struct channel_key key;
+    bool acknowledged;
+    int64_t window;
+    int64_t limit;
+    uint64_t sends;
+    uint64_t completions;
+    uint64_t deliveries;
+    struct sent *undelivered; /* The first is message number `forgotten`. */
+    size_t capacity;
+    uint64_t forgotten;
+    bool numbered;
+    uint32_t newest;
+    uint32_t cumulative;
+    uint32_t *resends; /* By sequence number; NULL until the first. */
+    UT_hash_handle hh;
+};
+
+struct checker {
+    struct channel *channels;
+};
+
+WEFT_PRINTF(3, 4)
+static void breach(struct weft_actor *actor, const struct weft_event *event, const char *format,
+                   ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *what = weft_sim_vformat(format, arguments);
+    va_end(arguments);
+    weft_verdict_fail(actor->engine, WEFT_FAILURE_INVARIANT, "channel %" PRId64 " of %s %s",
+                      event->values[1], weft_name_format(weft_name_from_key(event->values[0])).text,
+                      what);
+    free(what);
+}
+
+static struct channel_key key_of(const struct weft_event *event)
+{
+    return (struct channel_key){*(const uint64_t *)event->detail, event->values[0],
+                                event->values[1]};
+}
+
+static void free_channel(struct channel *channel)
+{
+    free(channel->undelivered);
+    free(channel->resends);
+    free(channel);
+}
+
+static void opened(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    (void)actor;
+    struct checker *checker = context;
+    struct channel *channel = WEFT_NEW(struct channel);
+    channel->key = key_of(event);
+    channel->acknowledged = event->values[3] == WEFT_QOS_ACK;
+    channel->window = event->values[4];
+    channel->limit = event->values[5];
+    HASH_ADD(hh, checker->channels, key, sizeof channel->key, channel);
+}
+
+static void sent(struct channel *channel, const struct weft_event *event)
+{
+    if (channel->acknowledged) {
+        size_t delivered = channel->deliveries - channel->forgotten;
+        size_t waiting = channel->sends - channel->deliveries;
+        if (delivered > waiting) {
+            memmove(channel->undelivered, channel->undelivered + delivered,
+                    waiting * sizeof *channel->undelivered);
+            channel->forgotten = channel->deliveries;
+        }
+        size_t place = channel->sends - channel->forgotten;
+        WEFT_RESERVE(channel->undelivered, channel->capacity, place + 1);
+        channel->undelivered[place] = (struct sent){event->values[2], event->values[3]};
+    }
+    channel->sends++;
+}
+
+static void delivered(struct channel *channel, struct weft_actor *actor,
+                      const struct weft_event *event)
+{
+    if (!channel->acknowledged) {
+        return;
+    }
+    if (channel->deliveries == channel->sends) {
+        breach(actor, event, "delivered more than the %" PRIu64 " messages sent", channel->sends);
+        return;
+    }
+    struct sent due = channel->undelivered[channel->deliveries++ - channel->forgotten];
+    if (due.tag != event->values[2] || due.length != event->values[3]) {
+        breach(actor, event,
+               "delivered tag %" PRId64 " with %" PRId64 " bytes, when tag %" PRId64
+               " with %" PRId64 " was next",
+               event->values[2], event->values[3], due.tag, due.length);
+    }
+}
+
+static void transmitted(struct channel *channel, struct weft_actor *actor,
+                        const struct weft_event *event)
+{
+    uint32_t sequence = (uint32_t)event->values[2];
+    if (!channel->numbered) {
+        channel->numbered = true;
+        channel->newest = channel->cumulative = sequence - 1;
+    }
+    if (sequence != ++channel->newest) {
+        breach(actor, event, "sent segment %u in place of %u", sequence, channel->newest);
+    } else if (sequence - channel->cumulative > channel->window) {
+        breach(actor, event, "has more segments in flight than its window of %" PRId64,
+               channel->window);
+    } else if (channel->resends) {
+        channel->resends[sequence % RESEND_SLOTS] = 0;
+    }
+}
+
+static bool in_flight(const struct channel *channel, uint32_t sequence)
+{
+    return sequence - channel->cumulative - 1 < channel->newest - channel->cumulative;
+}
+
+static void resent(struct channel *channel, struct weft_actor *actor,
+                   const struct weft_event *event)
+{
+    uint32_t sequence = (uint32_t)event->values[2];
+    if (!channel->resends) {
+        channel->resends = weft_sim_calloc(RESEND_SLOTS, sizeof *channel->resends);
+    }
+    if (!in_flight(channel, sequence)) {
+        breach(actor, event, "resent segment %u, which is not in flight", sequence);
+    } else if (++channel->resends[sequence % RESEND_SLOTS] > channel->limit) {
+        breach(actor, event, "resent segment %u beyond its limit of %" PRId64, sequence,
+               channel->limit);
+    }
+}
+
+static void acknowledged(struct channel *channel, struct weft_actor *actor,
+                         const struct weft_event *event)
+{
+    uint32_t sequence = (uint32_t)event->values[2];
+    if (!in_flight(channel, sequence)) {
+        breach(actor, event, "took segment %u as acknowledged, which is not in flight", sequence);
+    }
+    channel->cumulative = sequence;
+}
+
+static void completed(struct channel *channel, struct weft_actor *actor,
+                      const struct weft_event *event)
+{
+    if (++channel->completions > channel->sends) {
+        breach(actor, event, "completed a send twice");
+    } else if (channel->acknowledged && event->values[2] == WEFT_OK &&
+               channel->completions > channel->deliveries) {
+        breach(actor, event, "reported success for message %" PRIu64 ", which has not arrived",
+               channel->completions);
+    }
+}
+
+/* After a failure, messages that are on their way may still arrive. */
+static void ended(struct checker *checker, struct channel *channel, struct weft_actor *actor,
+                  const struct weft_event *event)
+{
+    if (channel->completions < channel->sends) {
+        breach(actor, event, "ended without completing %" PRIu64 " sends",
+               channel->sends - channel->completions);
+    }
+    if (channel->acknowledged && channel->deliveries == channel->sends) {
+        HASH_DEL(checker->channels, channel);
+        free_channel(channel);
+    }
+}
+
+static void follow(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct checker *checker = context;
+    struct channel_key key = key_of(event);
+    struct channel *channel;
+    HASH_FIND(hh, checker->channels, &key, sizeof key, channel);
+    if (!channel) {
+        breach(actor, event, "is not open, yet there was a %s on it", event->type->name);
+    } else if (event->type == &weft_qos_event_send) {
+        sent(channel, event);
+    } else if (event->type == &weft_qos_event_deliver) {
+        delivered(channel, actor, event);
+    } else if (event->type == &weft_qos_event_segment) {
+        transmitted(channel, actor, event);
+    } else if (event->type == &weft_qos_event_resend) {
+        resent(channel, actor, event);
+    } else if (event->type == &weft_qos_event_acked) {
+        acknowledged(channel, actor, event);
+    } else if (event->type == &weft_qos_event_complete) {
+        completed(channel, actor, event);
+    } else {
+        ended(checker, channel, actor, event);
+    }
+}
+
+void *weft_qos_checker_start(struct weft_engine *engine)
+{
+    const struct weft_event_type *const followed[] = {
+        &weft_qos_event_send,   &weft_qos_event_deliver, &weft_qos_event_segment,
+        &weft_qos_event_resend, &weft_qos_event_acked,   &weft_qos_event_complete,
+        &weft_qos_event_end,
+    };
+    struct checker *checker = WEFT_NEW(struct checker);
+    weft_journal_listen(engine, &weft_qos_event_open, opened, checker);
+    for (size_t i = 0; i < WEFT_COUNT_OF(followed); i++) {
+        weft_journal_listen(engine, followed[i], follow, checker);
+    }
+    return checker;
+}
+
+void weft_qos_checker_destroy(void *state)
+{
+    struct checker *checker = state;
+    WEFT_HASH_DRAIN(checker->channels, free_channel);
+    free(checker);
+}
+
+static void *start(struct weft_run *run)
+{
+    return weft_qos_checker_start(run->world.engine);
+}
+
+static struct weft_run_hook hook = {
+    .name = "qos", .stage = WEFT_STAGE_CHECKS, .start = start, .destroy = weft_qos_checker_destroy};
+WEFT_REGISTER(weft_run_hooks, hook);
