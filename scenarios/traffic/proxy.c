@@ -337,6 +337,7 @@ static void start(struct weft_part *part)
 {
     struct weft_proxy_part *self = (struct weft_proxy_part *)part;
     self->started = true;
+    weft_proxy_readers_start(self);
     weft_loop_defer(part->loop, &self->review);
 }
 

@@ -85,6 +85,8 @@ void weft_proxy_writers_stop(struct weft_proxy_part *self);
 /* proxy_reader.c */
 
 void weft_proxy_readers_prepare(struct weft_proxy_part *self);
+/* Until then they take none of the item's bytes. */
+void weft_proxy_readers_start(struct weft_proxy_part *self);
 /* Something that they wait for may have happened. */
 void weft_proxy_readers_advance(struct weft_proxy_part *self);
 void weft_proxy_readers_flushed(struct weft_proxy_part *self, struct weft_iof_stream stream,

@@ -170,7 +170,7 @@ static void perform(struct weft_proxy_reader *reader, const struct weft_proxy_st
 static void take_steps(struct weft_proxy_reader *reader)
 {
     struct weft_part *part = &reader->owner->part;
-    while (reader->owner->started && reader->step < reader->keys->steps.count) {
+    while (reader->step < reader->keys->steps.count) {
         const struct weft_proxy_step *step = &reader->keys->steps.items[reader->step];
         uint64_t elapsed_ns = weft_now_ns(part->system) - part->started_ns;
         if (step->at_ns > elapsed_ns) {
@@ -267,7 +267,7 @@ static size_t deliver(void *context, struct weft_iof_stream stream, uint64_t off
     if (foreign >= bytes.length) {
         return bytes.length;
     }
-    if (weft_timer_running(&reader->pause)) {
+    if (!reader->owner->started || weft_timer_running(&reader->pause)) {
         return foreign;
     }
     size_t own = bytes.length - foreign;
@@ -337,7 +337,7 @@ static void open_sink(struct weft_proxy_reader *reader)
     }
 }
 
-static void open_input(struct weft_proxy_reader *reader)
+static void claim_input(struct weft_proxy_reader *reader)
 {
     struct weft_proxy_part *self = reader->owner;
     for (size_t item = 0; item <= self->part.index; item++) {
@@ -349,7 +349,6 @@ static void open_input(struct weft_proxy_reader *reader)
             return;
         }
     }
-    weft_proxy_watch(self, &reader->input, &reader->watched, true);
 }
 
 static void add_reader(struct weft_proxy_part *self, size_t index)
@@ -381,7 +380,7 @@ static void add_reader(struct weft_proxy_part *self, size_t index)
     }
     STAILQ_INSERT_TAIL(&self->readers, reader, link);
     self->reading++;
-    (traffic->input ? open_input : open_sink)(reader);
+    (traffic->input ? claim_input : open_sink)(reader);
 }
 
 void weft_proxy_readers_prepare(struct weft_proxy_part *self)
@@ -389,6 +388,16 @@ void weft_proxy_readers_prepare(struct weft_proxy_part *self)
     for (size_t i = 0; i < self->traffic->sinks.count; i++) {
         if (weft_proxy_position(&self->traffic->sinks.items[i].at, self->part.self) >= 0) {
             add_reader(self, i);
+        }
+    }
+}
+
+void weft_proxy_readers_start(struct weft_proxy_part *self)
+{
+    struct weft_proxy_reader *reader;
+    STAILQ_FOREACH(reader, &self->readers, link) {
+        if (reader->sink || self->traffic->input) {
+            resume(&reader->pause);
         }
     }
 }

@@ -5,7 +5,7 @@ traffic:
       stream: stdin
       size: 300KiB
       to: [0, 1]
-      sinks: [{at: 2, chunk: 5000B, pause: 20us}]
+      sinks: [{at: 2, chunk: 15000B, pause: 20ms}]
 expect:
   counters: {proxy.bytes_delivered: 921600}
   probes: [iof.short_write]

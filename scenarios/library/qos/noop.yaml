@@ -1,8 +1,9 @@
 description: A pass-through channel ignores its window, and resends nothing that is lost.
 nodes: 3
 traffic:
-  - qos: {from: 1, to: 2, policy: noop, window: 1, service_level: 5, size: 1KiB, count: 200}
+  - qos: {from: 1, to: 2, policy: noop, window: 1, service_level: 5, size: 1KiB, count: 10}
 faults:
-  - drop: {from: n1, to: n2, probability: 25%, at: 0us}
+  - inject: {message: qos.data, rank: 1, truncate: -1, count: 3,
+             when: {event: qos.send, where: {label: 1}}}
 expect:
-  counters: {qos.messages_delivered: {min: 100, max: 190}, qos.resends: 0, qos.sends_failed: 0}
+  counters: {qos.messages_delivered: 7, qos.resends: 0, qos.sends_failed: 0}
