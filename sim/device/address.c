@@ -184,7 +184,7 @@ void weft_route_explain(const struct weft_devices *devices, const struct ibv_ah_
     }
 }
 
-/* RoCE version 2 over IPv4 leaves the IP header in the last 20 bytes (Annex A17.4.5.2). */
+/* RoCE version 2 over IPv4 leaves the IP header in the last 20 bytes. */
 static void write_ipv4_header(uint8_t *header, const union ibv_gid *source,
                               const struct ibv_global_route *route, uint32_t payload_bytes)
 {

@@ -82,7 +82,7 @@ enum weft_call_trait {
     X(CM_DISCONNECT, "rdma_disconnect", WEFT_CALL_TEARDOWN)                                        \
     X(CM_JOIN, "rdma_join_multicast", WEFT_CALL_SETUP)                                             \
     X(ACK_EVENTS, "ibv_ack_cq_events", WEFT_CALL_RELEASES)                                         \
-    X(REFUSE, "libibverbs", WEFT_CALL_RELEASES)
+    X(REFUSE, "a library call", WEFT_CALL_RELEASES)
 
 enum weft_call_op {
 #define WEFT_CALL_ENUMERATOR(op, name, traits) WEFT_CALL_##op,

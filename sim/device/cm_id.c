@@ -28,7 +28,8 @@ const char *weft_cm_wait_of(const struct weft_object *object)
     if (object->events_queued > 0) {
         return "has an event that was never read";
     }
-    return id->state >= WEFT_CM_LISTENING ? state_texts[id->state] : NULL;
+    bool connecting = id->state >= WEFT_CM_REQUEST_SENT;
+    return connecting || id->state == WEFT_CM_LISTENING ? state_texts[id->state] : NULL;
 }
 
 int weft_cm_require(struct weft_request *request, enum weft_cm_state state)
@@ -112,9 +113,6 @@ static void disown_requests(struct weft_cm_id *listener)
     LIST_FOREACH(id, &home_of(listener->object.client)->cm_ids, link) {
         if (id->listener == listener) {
             weft_cm_hang_up(id);
-            if (id->channel) {
-                weft_notices_move(&id->channel->events, NULL, &id->object);
-            }
             id->channel = NULL;
             id->listener = NULL;
         }
@@ -140,7 +138,8 @@ void weft_cm_id_destroy(struct weft_object *object)
 
 void weft_cm_raise(struct weft_cm_id *id, enum rdma_cm_event_type type, int32_t detail)
 {
-    if (id->channel) {
+    /* Linux reports nothing about a request until it has been accepted. */
+    if (id->channel && !id->unaccepted) {
         weft_notices_add(&id->channel->events, &id->object, type, detail);
         bool has_status = type != RDMA_CM_EVENT_CONNECT_REQUEST;
         weft_record(id->actor, WEFT_EVENT(weft_event_cm_event, type, has_status ? detail : 0));

@@ -1,4 +1,5 @@
-/* Connecting and disconnecting (InfiniBand specification, chapter 12), with Linux's timeouts. */
+/* Connecting and disconnecting (InfiniBand specification, "Communication Management"), with Linux's
+ * timeouts. */
 #include "sim/device/cm_state.h"
 
 #define PATIENCE_NS (WEFT_CM_TRIES * WEFT_CM_RESEND_NS)
@@ -67,6 +68,7 @@ static int send_offer(struct weft_request *request, enum weft_cm_kind kind, enum
     message->offer.private_bytes = room;
     message->reason = id->datagram ? DATAGRAM_REJECTED : REJECTED_BY_CONSUMER;
     weft_cm_send(message);
+    id->unaccepted &= kind != WEFT_CM_REPLY;
     enter(id, next);
     return 0;
 }
@@ -213,6 +215,7 @@ static enum weft_cm_fate take_request(const struct weft_cm_message *message)
         &(struct weft_request){client, client->actor, &call, listener->channel, 0});
     id->object.site = listener->object.site;
     id->listener = listener;
+    id->unaccepted = true;
     id->connection = message->connection;
     id->peer_handle = message->from_handle;
     id->offer = message->offer;

@@ -36,6 +36,7 @@ struct weft_cm_id {
     uint32_t port_space;
     bool datagram;
     bool holds_port;
+    bool unaccepted;
     bool reuse_address;
     uint32_t backlog;            /* A listener's room for requests that have not been read. */
     struct weft_cm_id *listener; /* Until its request has been read. */

@@ -7,7 +7,7 @@
 #include "sim/device/qp.h"
 #include "sim/device/work.h"
 
-/* A Q_Key with this bit stands for the sender's own (InfiniBand specification, 10.2.5). */
+/* A Q_Key with this bit stands for the sender's own (InfiniBand specification, "Q_Keys"). */
 #define CONTROLLED_QKEY 0x80000000u
 
 static void send_copy(struct weft_qp *qp, struct weft_work *work, struct weft_endpoint to,

@@ -130,7 +130,7 @@ bool weft_keys_remote(const struct weft_qp *qp, uint32_t rkey, uint64_t address,
 {
     weft_buffer_set(buffer, qp->object.client, address, length);
     if (length == 0) {
-        return true; /* InfiniBand specification, C9-88. */
+        return true;
     }
     const struct weft_region *region = weft_keys_find(qp->adapter, rkey, "rkey", reason);
     if (!region) {

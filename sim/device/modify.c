@@ -12,7 +12,7 @@ enum { RC = 1 << IBV_QPT_RC, UC = 1 << IBV_QPT_UC, UD = 1 << IBV_QPT_UD, ANY = R
 
 /*
  * A transition takes the attributes of every row that applies. These are the rules of
- * ibv_modify_qp(3) and of the InfiniBand specification (11.2.4.2), as Linux enforces them for every
+ * ibv_modify_qp(3) and of the InfiniBand specification, as Linux enforces them for every
  * driver: RESET cannot go to ERR.
  */
 static const struct rule {

@@ -16,7 +16,8 @@ static inline void weft_qp_fail(struct weft_qp *qp)
     weft_qp_enter(qp, IBV_QPS_ERR);
 }
 
-/* After a send has failed. Only RC stops receiving too (InfiniBand specification, 10.3.1.6). */
+/* After a send has failed. Only RC stops receiving too (InfiniBand specification, "Send Queue
+ * Error"). */
 static inline void weft_qp_fail_sending(struct weft_qp *qp)
 {
     weft_qp_enter(qp, qp->type == IBV_QPT_RC ? IBV_QPS_ERR : IBV_QPS_SQE);

@@ -139,7 +139,8 @@ static void advance(struct weft_qp *qp, const struct weft_packet *packet, struct
     }
 }
 
-/* Answers with a NAK that ends the connection (InfiniBand specification, 9.9.3). */
+/* Answers with a NAK that ends the connection (InfiniBand specification, "Responder Side
+ * Behavior"). */
 static void reject(struct weft_qp *qp, const struct weft_packet *packet, uint32_t psn,
                    enum weft_outcome outcome, const struct weft_reason *reason)
 {

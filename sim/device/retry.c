@@ -15,7 +15,7 @@ enum {
     LONGEST_WAIT_NS = 1000000000,
 };
 
-/* The encoding of min_rnr_timer: InfiniBand specification, table 45. */
+/* The encoding of min_rnr_timer: InfiniBand specification, "RNR NAK". */
 static uint64_t rnr_delay_ns(uint8_t code)
 {
     if (code == 1) {

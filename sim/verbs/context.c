@@ -72,7 +72,7 @@ static void init_context(struct verbs_context *extended, struct ibv_device *devi
 {
     extended->sz = sizeof *extended;
     extended->context.device = device;
-    extended->context.cmd_fd = -1;
+    extended->context.cmd_fd = descriptor; /* Programs may dup it, but nothing reads it. */
     extended->context.async_fd = descriptor;
     extended->context.num_comp_vectors = WEFT_COMPLETION_VECTORS;
     extended->context.abi_compat = __VERBS_ABI_IS_EXTENDED;

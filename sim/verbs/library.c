@@ -134,27 +134,41 @@ void weft_block_acknowledge(void *object, unsigned events, struct weft_caller ca
     }
 }
 
+/* Closing a descriptor does not wake a thread that is reading it, so that one waits for ever. */
+static int await_nothing(struct weft_verbs_port *port, enum weft_call_op op)
+{
+    int descriptor = port->ops->open_descriptor(port);
+    if (descriptor < 0) {
+        return -descriptor;
+    }
+    int error = port->ops->await_descriptor(port, descriptor, op);
+    port->ops->close_descriptor(port, descriptor);
+    return error;
+}
+
 int weft_call_await_event(const struct weft_verbs_block *block, enum weft_call_op op,
                           int descriptor, struct weft_call *call, struct weft_caller caller)
 {
     /* Another thread may destroy the object during the wait. */
     struct weft_verbs_port *port = block->port;
     uint32_t handle = block->handle;
-    for (bool again = false;; again = true) {
-        weft_call_begin(call, op, handle,
-                        op == WEFT_CALL_CM_GET_EVENT ? sizeof call->cm : sizeof call->event);
+    size_t bytes = op == WEFT_CALL_CM_GET_EVENT ? sizeof call->cm : sizeof call->event;
+    int error = 0;
+    for (bool again = false; !error; again = true) {
+        weft_call_begin(call, op, handle, bytes);
         call->continued = again;
         port->ops->call(port, call, caller);
         if (call->error == 0) {
             return 0;
         }
-        int error =
+        error =
             call->error == EAGAIN ? port->ops->await_descriptor(port, descriptor, op) : call->error;
-        if (error) {
-            errno = error;
-            return -1;
+        if (call->error == EAGAIN ? error == EBADF : again && error == EINVAL) {
+            error = await_nothing(port, op);
         }
     }
+    errno = error;
+    return -1;
 }
 
 int weft_library_refuse(struct weft_verbs_port *port, int error, const char *why,

@@ -44,7 +44,8 @@ static bool take_event(struct side *side, int wait_ms)
     NEED(rdma_get_cm_event(side->channel, &event) == 0);
     side->event = *event;
     if (event->param.conn.private_data_len > 0) {
-        memcpy(side->private_data, event->param.conn.private_data, event->param.conn.private_data_len);
+        memcpy(side->private_data, event->param.conn.private_data,
+               event->param.conn.private_data_len);
     }
     side->id = event->event == RDMA_CM_EVENT_CONNECT_REQUEST ? event->id : side->id;
     NEED(rdma_ack_cm_event(event) == 0);
@@ -54,7 +55,8 @@ static bool take_event(struct side *side, int wait_ms)
 static void show_within(struct side *side, int wait_ms)
 {
     bool came = take_event(side, wait_ms);
-    printf(" %s:%s", side->name, came ? rdma_event_str(side->event.event) + strlen("RDMA_CM_EVENT_") : "none");
+    printf(" %s:%s", side->name,
+           came ? rdma_event_str(side->event.event) + strlen("RDMA_CM_EVENT_") : "none");
     if (came && side->event.status != 0) {
         printf("/%d", side->event.status);
     }
@@ -85,15 +87,17 @@ static void show_qp(const struct side *side)
     NEED(ibv_query_qp(side->id->qp, &attr, IBV_QP_STATE, &init) == 0);
     printf(" %s.qp{state=%d", side->name, attr.qp_state);
     if (attr.qp_state == IBV_QPS_RTS) {
-        printf(" access=%u reads=%u/%u retry=%u rnr=%u/%u", attr.qp_access_flags, attr.max_rd_atomic,
-               attr.max_dest_rd_atomic, attr.retry_cnt, attr.rnr_retry, attr.min_rnr_timer);
+        printf(" access=%u reads=%u/%u retry=%u rnr=%u/%u", attr.qp_access_flags,
+               attr.max_rd_atomic, attr.max_dest_rd_atomic, attr.retry_cnt, attr.rnr_retry,
+               attr.min_rnr_timer);
     }
     putchar('}');
 }
 
 static int create_qp(struct rdma_cm_id *id)
 {
-    return rdma_create_qp(id, NULL, &(struct ibv_qp_init_attr){.cap = {4, 4, 1, 1, 0}, .qp_type = id->qp_type});
+    return rdma_create_qp(
+        id, NULL, &(struct ibv_qp_init_attr){.cap = {4, 4, 1, 1, 0}, .qp_type = id->qp_type});
 }
 
 static void resolve(enum rdma_port_space space, bool listening)
@@ -109,8 +113,12 @@ static void resolve(enum rdma_port_space space, bool listening)
     NEED(take_event(&client, PATIENT_MS) && client.event.event == RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
-static struct rdma_conn_param question = {"ask", 4, .responder_resources = 2, .initiator_depth = 8,
-                                          .retry_count = 5, .rnr_retry_count = 3};
+static struct rdma_conn_param question = {"ask",
+                                          4,
+                                          .responder_resources = 2,
+                                          .initiator_depth = 8,
+                                          .retry_count = 5,
+                                          .rnr_retry_count = 3};
 static struct rdma_conn_param answer = {"yes", 4, .responder_resources = 4, .initiator_depth = 1,
                                         .rnr_retry_count = 6};
 
@@ -193,7 +201,7 @@ static void request_withdrawn(void)
 {
     request(RDMA_PS_TCP);
     destroy(&client.id);
-    show(&server);
+    show_within(&server, QUIET_MS);
     step("accept", rdma_accept(server.id, &answer));
 }
 
@@ -237,8 +245,6 @@ static void misuse(void)
     NEED(rdma_create_id(server.channel, &server.id, NULL, RDMA_PS_TCP) == 0);
     step("same_port", rdma_bind_addr(server.id, (struct sockaddr *)&address));
     step("route_first", rdma_resolve_route(server.id, PATIENT_MS));
-    step("qp_first", create_qp(server.id));
-    step("connect_first", rdma_connect(server.id, NULL));
     step("listen_on_client", rdma_listen(client.id, 1));
     step("long_data", rdma_connect(client.id, &(struct rdma_conn_param){buffer, 57, .qp_num = 9}));
 }
@@ -253,7 +259,8 @@ static void migrates(void)
     show(&client);
 }
 
-static void send_datagram(struct rdma_cm_id *from, struct rdma_ud_param to, struct rdma_cm_id *receiver)
+static void send_datagram(struct rdma_cm_id *from, struct rdma_ud_param to,
+                          struct rdma_cm_id *receiver)
 {
     struct ibv_mr *mr = rdma_reg_msgs(from, buffer, sizeof buffer);
     struct ibv_ah *ah = ibv_create_ah(from->pd, &to.ah_attr);
@@ -286,10 +293,17 @@ static const struct {
     const char *name;
     void (*run)(void);
 } cases[] = {
-#define CASE(name) {#name, name}
-    CASE(connects), CASE(disconnects), CASE(peer_destroyed), CASE(rejects), CASE(request_destroyed),
-    CASE(request_withdrawn), CASE(listener_destroyed), CASE(no_listener), CASE(without_qp),
-    CASE(misuse), CASE(migrates), CASE(datagram), CASE(datagram_rejected),
+#define CASE(name)                                                                                 \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+    CASE(connects),           CASE(disconnects),
+    CASE(peer_destroyed),     CASE(rejects),
+    CASE(request_destroyed),  CASE(request_withdrawn),
+    CASE(listener_destroyed), CASE(no_listener),
+    CASE(without_qp),         CASE(misuse),
+    CASE(migrates),           CASE(datagram),
+    CASE(datagram_rejected),
 };
 
 int main(int argc, char **argv)

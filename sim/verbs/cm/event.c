@@ -114,9 +114,6 @@ int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event *
     while (weft_call_await_event(block, WEFT_CALL_CM_GET_EVENT, channel->fd, &call, WEFT_CALLER) ==
            0) {
         own->charged = (struct rdma_cm_id *)(uintptr_t)call.event.cookie;
-        if (!own->charged) {
-            continue;
-        }
         if (prepare(own, &call, WEFT_CALLER)) {
             *event = &own->event;
             return 0;
