@@ -61,12 +61,8 @@ void weft_explain(const struct weft_client *client, const char *format, ...)
     va_start(arguments, format);
     char *text = weft_sim_vformat(format, arguments);
     va_end(arguments);
-    /* A hosted program's name starts with its node already. */
-    char node[24];
-    int length = snprintf(node, sizeof node, "n%u ", client->actor->node);
-    bool placed = strncmp(client->actor->name, node, (size_t)length) == 0;
-    weft_verdict_note(client->devices->engine, "%s%s: %s", placed ? "" : node, client->actor->name,
-                      text);
+    weft_verdict_note(client->devices->engine, "%s on n%u: %s", client->actor->name,
+                      client->actor->node, text);
     free(text);
 }
 

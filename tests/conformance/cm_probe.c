@@ -244,7 +244,7 @@ static void misuse(void)
     resolve(RDMA_PS_TCP, true);
     NEED(rdma_create_id(server.channel, &server.id, NULL, RDMA_PS_TCP) == 0);
     step("same_port", rdma_bind_addr(server.id, (struct sockaddr *)&address));
-    step("route_first", rdma_resolve_route(server.id, PATIENT_MS));
+    step("route_again", rdma_resolve_route(client.id, PATIENT_MS));
     step("listen_on_client", rdma_listen(client.id, 1));
     step("long_data", rdma_connect(client.id, &(struct rdma_conn_param){buffer, 57, .qp_num = 9}));
 }

@@ -144,7 +144,7 @@ WEFT_TEST(requester, a_local_error_waits_for_earlier_requests_and_flushes_later_
     rig_expect(&rig, rig.a.send_cq, IBV_WC_LOC_PROT_ERR);
     rig_expect(&rig, rig.a.send_cq, IBV_WC_WR_FLUSH_ERR);
     CHECK(arrived(8));
-    CHECK_CONTAINS(rig_notes(&rig), "n0 A: IBV_WR_RDMA_WRITE of 16 bytes (wr_id 1)");
+    CHECK_CONTAINS(rig_notes(&rig), "A on n0: IBV_WR_RDMA_WRITE of 16 bytes (wr_id 1)");
     CHECK_CONTAINS(rig_notes(&rig), "16 bytes at offset 1048561 end 1 past its end");
     rig_close(&rig);
 }

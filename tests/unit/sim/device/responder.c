@@ -144,7 +144,7 @@ WEFT_TEST(responder, unmapped_memory_is_noted_and_fails_nothing)
     rig.b.unmapped = true;
     rig_send(&rig.a, IBV_WR_RDMA_WRITE, 8);
     rig_expect(&rig, rig.a.send_cq, IBV_WC_SUCCESS);
-    CHECK_CONTAINS(rig_notes(&rig), "n1 B: the adapter used memory that was unmapped");
+    CHECK_CONTAINS(rig_notes(&rig), "B on n1: the adapter used memory that was unmapped");
     CHECK(!ibv_reg_mr(rig.b.pd, rig.b.memory, 8, 0) && errno == EFAULT);
     rig_close(&rig);
 }
