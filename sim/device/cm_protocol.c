@@ -141,6 +141,13 @@ int weft_call_cm_disconnect(struct weft_request *request)
 
 void weft_cm_hang_up(struct weft_cm_id *id)
 {
+    /* A process takes longer to die than a confirmation takes to arrive. */
+    const struct weft_cm_id *peer =
+        weft_cm_id_find(id->object.client->devices, id->peer_handle, id->connection);
+    if (id->object.client->ending && id->state == WEFT_CM_REPLY_SENT && peer &&
+        peer->state == WEFT_CM_ESTABLISHED) {
+        id->state = WEFT_CM_ESTABLISHED;
+    }
     if (id->state == WEFT_CM_REQUEST_SENT && !id->datagram) {
         tell(id, WEFT_CM_REJECT, REJECTED_TIMEOUT);
     } else if (id->state >= WEFT_CM_REQUEST_RECEIVED && id->state <= WEFT_CM_REPLY_RECEIVED) {

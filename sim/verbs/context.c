@@ -1,5 +1,7 @@
 /* The device list, contexts and asynchronous events. */
 
+#include <stdlib.h>
+
 #include "sim/verbs/library.h"
 
 static bool make_devices(struct weft_verbs_port *port, const struct weft_call *reply)
@@ -38,7 +40,8 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
         (!port->devices && !make_devices(port, &call))) {
         return NULL;
     }
-    struct ibv_device **list = weft_block_create(port, (call.count + 1) * sizeof *list);
+    /* Some programs pass it to free() themselves. */
+    struct ibv_device **list = calloc(call.count + 1, sizeof *list);
     for (uint32_t i = 0; list && i < call.count; i++) {
         list[i] = &port->devices[i].device;
     }
@@ -50,7 +53,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 
 void ibv_free_device_list(struct ibv_device **list)
 {
-    weft_block_free(list);
+    free(list);
 }
 
 const char *ibv_get_device_name(struct ibv_device *device)
