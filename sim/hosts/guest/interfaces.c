@@ -31,7 +31,8 @@ static struct interface interface_at(int index)
 
 static struct sockaddr *put_address(struct sockaddr *place, uint32_t address)
 {
-    guest_put_endpoint((struct weft_ip_endpoint){address, 0}, place, &(unsigned){sizeof *place});
+    guest_put_endpoint((struct weft_ip_endpoint){.address = address}, place,
+                       &(unsigned){sizeof *place});
     return place;
 }
 

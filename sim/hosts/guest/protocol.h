@@ -55,11 +55,28 @@ enum weft_socket_role {
     WEFT_ROLE_NOTIFIER, /* A timerfd or signalfd: it holds one byte while it is readable. */
 };
 
-/* In host byte order. */
+/*
+ * In host byte order. The network is IPv4, which an IPv6 socket reaches by mapped addresses. The
+ * one native address, ::1, travels as an IPv4 address that nobody uses.
+ */
 struct weft_ip_endpoint {
     uint32_t address;
-    uint32_t port;
+    uint16_t port;
+    bool spelled_as_ipv6;
 };
+
+enum { WEFT_IPV6_LOOPBACK = 0x7fffff01 };
+
+static inline int64_t weft_ip_pack(struct weft_ip_endpoint endpoint)
+{
+    return (int64_t)endpoint.spelled_as_ipv6 << 48 | (int64_t)endpoint.port << 32 |
+           endpoint.address;
+}
+
+static inline struct weft_ip_endpoint weft_ip_unpack(int64_t word)
+{
+    return (struct weft_ip_endpoint){(uint32_t)word, (uint16_t)(word >> 32), word >> 48};
+}
 
 /* Arguments follow in order; results are 0 or more, or a negated errno value. */
 enum weft_ask {
@@ -75,7 +92,7 @@ enum weft_ask {
     WEFT_ASK_AWAIT_CHILD, /* pid as wait4 takes it, options -> real pid or 0; `signal` */
     WEFT_ASK_AWAIT_VFORK, /* child's pid */
     WEFT_ASK_KILL,        /* pid as kill takes it, thread or 0; `signal` */
-    WEFT_ASK_CONNECT,     /* inode, address, port, whether SO_ERROR is to hold a failure */
+    WEFT_ASK_CONNECT,     /* inode, endpoint, whether SO_ERROR is to hold a failure */
     WEFT_ASK_LISTEN,      /* inode */
     WEFT_ASK_EXIT,        /* status */
     WEFT_ASK_EXIT_THREAD,
@@ -101,11 +118,11 @@ enum weft_ask {
     WEFT_ASK_CHANNEL_OPEN,  /* -> a descriptor for the device */
     WEFT_ASK_CHANNEL_NAME,  /* its number here, or a negated errno value */
     WEFT_ASK_CHANNEL_CLOSE, /* that number */
-    WEFT_ASK_SOCKET,        /* whether for datagrams -> a descriptor */
-    WEFT_ASK_BIND,          /* inode, address, port */
-    WEFT_ASK_AIM,           /* inode of a datagram socket, address, port */
-    WEFT_ASK_ACCEPT,        /* inode -> a descriptor; its peer in args[1, 2] */
-    WEFT_ASK_SOCKET_NAME,   /* inode, whether the peer's -> args[1, 2] */
+    WEFT_ASK_SOCKET,        /* whether for datagrams, whether IPv6 -> a descriptor */
+    WEFT_ASK_BIND,          /* inode, endpoint */
+    WEFT_ASK_AIM,           /* inode of a datagram socket, endpoint */
+    WEFT_ASK_ACCEPT,        /* inode -> a descriptor; its peer in args[1] */
+    WEFT_ASK_SOCKET_NAME,   /* inode, whether the peer's -> args[1] */
     WEFT_ASK_SOCKET_OPTION, /* inode, level, name, value or -1 to read -> value */
     WEFT_REQUESTS,
 };

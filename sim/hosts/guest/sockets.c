@@ -1,4 +1,5 @@
-/* IPv4 sockets. Each is one end of a local pair, and the simulator holds the other. */
+/* Internet sockets. Each is one end of a local pair, and the simulator holds the other. */
+#include <byteswap.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -8,40 +9,67 @@
 
 enum { READ_OPTION = -1 };
 
+union address {
+    sa_family_t family;
+    struct sockaddr_in four;
+    struct sockaddr_in6 six;
+};
+
 void guest_put_endpoint(struct weft_ip_endpoint endpoint, void *address, unsigned *length)
 {
-    struct sockaddr_in internet = {.sin_family = AF_INET,
-                                   .sin_port = __builtin_bswap16((uint16_t)endpoint.port),
-                                   .sin_addr = {__builtin_bswap32(endpoint.address)}};
+    union address spelled = {
+        .six = {.sin6_family = AF_INET6, .sin6_port = bswap_16(endpoint.port)}};
+    uint32_t *words = spelled.six.sin6_addr.s6_addr32;
+    if (!endpoint.spelled_as_ipv6) {
+        spelled.family = AF_INET;
+        spelled.four.sin_addr.s_addr = bswap_32(endpoint.address);
+    } else if (endpoint.address == WEFT_IPV6_LOOPBACK) {
+        words[3] = bswap_32(1);
+    } else if (endpoint.address != INADDR_ANY) {
+        words[2] = bswap_32(0xffff);
+        words[3] = bswap_32(endpoint.address);
+    }
     if (address) {
-        memcpy(address, &internet, WEFT_MIN(*length, sizeof internet));
-        *length = sizeof internet;
+        unsigned bytes = endpoint.spelled_as_ipv6 ? sizeof spelled.six : sizeof spelled.four;
+        memcpy(address, &spelled, WEFT_MIN(*length, bytes));
+        *length = bytes;
     }
 }
 
 long guest_get_endpoint(const void *address, unsigned length, struct weft_ip_endpoint *endpoint)
 {
-    struct sockaddr_in internet;
-    if (!address || length < sizeof internet) {
+    union address spelled = {.six = {0}};
+    if (!address || length < sizeof spelled.four) {
         return -EINVAL;
     }
-    memcpy(&internet, address, sizeof internet);
-    *endpoint = (struct weft_ip_endpoint){__builtin_bswap32(internet.sin_addr.s_addr),
-                                          __builtin_bswap16(internet.sin_port)};
-    /* Linux lets bind take a zeroed address of no family. */
-    bool blank = internet.sin_family == AF_UNSPEC && endpoint->address == INADDR_ANY;
-    return internet.sin_family == AF_INET || blank ? 0 : -EAFNOSUPPORT;
+    memcpy(&spelled, address, WEFT_MIN(length, sizeof spelled));
+    *endpoint =
+        (struct weft_ip_endpoint){bswap_32(spelled.four.sin_addr.s_addr),
+                                  bswap_16(spelled.four.sin_port), spelled.family == AF_INET6};
+    if (spelled.family != AF_INET6) {
+        /* Linux lets bind take a zeroed address of no family. */
+        bool blank = spelled.family == AF_UNSPEC && endpoint->address == INADDR_ANY;
+        return spelled.family == AF_INET || blank ? 0 : -EAFNOSUPPORT;
+    }
+    const uint32_t *words = spelled.six.sin6_addr.s6_addr32;
+    uint32_t last = bswap_32(words[3]);
+    if (words[0] || words[1] || (words[2] != bswap_32(0xffff) && (words[2] || last > 1))) {
+        endpoint->address = INADDR_NONE;
+    } else {
+        endpoint->address = !words[2] && last == 1 ? WEFT_IPV6_LOOPBACK : last;
+    }
+    return 0;
 }
 
 static struct weft_ip_endpoint replied_endpoint(void)
 {
-    return (struct weft_ip_endpoint){(uint32_t)guest_self.channel->args[1],
-                                     (uint32_t)guest_self.channel->args[2]};
+    return weft_ip_unpack(guest_self.channel->args[1]);
 }
 
 static long create(struct guest_trap *trap)
 {
-    if ((int)trap->args[0] != AF_INET) {
+    int family = (int)trap->args[0];
+    if (family != AF_INET && family != AF_INET6) {
         /* The filter refuses every family but AF_UNIX. */
         return guest_pass(trap);
     }
@@ -51,7 +79,7 @@ static long create(struct guest_trap *trap)
         (protocol && protocol != (type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP))) {
         return -EPROTONOSUPPORT;
     }
-    return guest_receive_descriptor(GUEST_ASK(SOCKET, type == SOCK_DGRAM),
+    return guest_receive_descriptor(GUEST_ASK(SOCKET, type == SOCK_DGRAM, family == AF_INET6),
                                     trap->args[1] & SOCK_CLOEXEC, trap->args[1] & SOCK_NONBLOCK);
 }
 
@@ -65,7 +93,7 @@ static long bind_call(struct guest_trap *trap)
     }
     struct weft_ip_endpoint local;
     long result = guest_get_endpoint((void *)trap->args[1], (unsigned)trap->args[2], &local);
-    return result < 0 ? result : GUEST_ASK(BIND, file.inode, local.address, local.port);
+    return result < 0 ? result : GUEST_ASK(BIND, file.inode, weft_ip_pack(local));
 }
 
 GUEST_HANDLES(bind, bind_call);
@@ -114,11 +142,11 @@ static long connect_call(struct guest_trap *trap)
     }
     if (file.role == WEFT_ROLE_DATAGRAM) {
         /* The C library does this to sort addresses, as often as the machine's settings ask. */
-        return GUEST_ASK(AIM, file.inode, remote.address, remote.port);
+        return GUEST_ASK(AIM, file.inode, weft_ip_pack(remote));
     }
     /* Without blocking, the outcome is known just as soon, but is collected through SO_ERROR. */
     bool deferred = REAL(fcntl, file.descriptor, F_GETFL) & O_NONBLOCK;
-    result = GUEST_ACT(CONNECT, file.inode, remote.address, remote.port, deferred);
+    result = GUEST_ACT(CONNECT, file.inode, weft_ip_pack(remote), deferred);
     if (result == 0) {
         REAL(setsockopt, file.descriptor, SOL_SOCKET, SO_PRIORITY, &(int){WEFT_ROLE_STREAM},
              sizeof(int));

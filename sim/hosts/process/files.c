@@ -202,30 +202,50 @@ static void write_verbs_class(const struct node_files *files)
     }
 }
 
-/* Libraries look for these before they believe in a device. They answer nothing. */
+static void put_link(const struct node_files *files, const char *name, const char *target)
+{
+    char *path = weft_sim_format("%s/%s", files->path, name);
+    mkdir(files->path, S_IRWXU);
+    if (symlink(target, path) < 0) {
+        weft_verdict_refuse(files->host->engine, "cannot make %s: %s", path, strerror(errno));
+    }
+    free(path);
+}
+
+/* Libraries look for character devices here before they believe in an adapter. */
 static void write_device_files(const struct node_files *files)
 {
-    put(files, "rdma_cm", "%s", "");
+    put_link(files, "rdma_cm", "/dev/null");
     for (uint32_t index = 0; index < config_of(files)->adapters; index++) {
-        struct node_files verbs = below(files, "uverbs%u", index);
-        put(&verbs, NULL, "%s", "");
-        free((char *)verbs.path);
+        char name[32];
+        (void)snprintf(name, sizeof name, "uverbs%u", index);
+        put_link(files, name, "/dev/null");
     }
 }
 
+/* As in sysfs, the entries are links; readers skip whatever is not. */
 static void write_interfaces(const struct node_files *files)
 {
     uint32_t address = weft_node_ipv4(files->node);
-    put(files, "lo/ifindex", "1\n");
-    put(files, "lo/operstate", "unknown\n");
-    put(files, "lo/type", "772\n");
-    put(files, "weft0/ifindex", "2\n");
-    put(files, "weft0/operstate", "up\n");
-    put(files, "weft0/type", "1\n");
-    put(files, "weft0/mtu", "%d\n", WEFT_INTERFACE_MTU);
-    put(files, "weft0/address", "02:00:%02x:%02x:%02x:%02x\n", address >> 24, address >> 16 & 0xff,
+    char *folder = weft_sim_format("%s-devices", files->path);
+    struct node_files devices = {files->host, files->node, folder};
+    struct node_files loopback = below(&devices, "lo");
+    struct node_files fabric = below(&devices, "weft0");
+    put(&loopback, "ifindex", "1\n");
+    put(&loopback, "operstate", "unknown\n");
+    put(&loopback, "type", "772\n");
+    put(&fabric, "ifindex", "2\n");
+    put(&fabric, "operstate", "up\n");
+    put(&fabric, "type", "1\n");
+    put(&fabric, "mtu", "%d\n", WEFT_INTERFACE_MTU);
+    put(&fabric, "address", "02:00:%02x:%02x:%02x:%02x\n", address >> 24, address >> 16 & 0xff,
         address >> 8 & 0xff, address & 0xff);
-    put(files, "weft0/device/infiniband/weft0/node_type", "1: CA\n");
+    put(&fabric, "device/infiniband/weft0/node_type", "1: CA\n");
+    put_link(files, "lo", loopback.path);
+    put_link(files, "weft0", fabric.path);
+    free((char *)loopback.path);
+    free((char *)fabric.path);
+    free(folder);
 }
 
 static const struct entry {

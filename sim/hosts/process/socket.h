@@ -43,6 +43,7 @@ struct weft_socket {
     int unaccepted;                /* The process's end, until accept takes it; else -1. */
     struct weft_ip_endpoint local; /* Its port is 0 until it is bound. */
     struct weft_ip_endpoint remote;
+    bool ipv6;
     bool holds_port;
     int error;
     struct weft_socket_option *options;

@@ -155,6 +155,17 @@ uint32_t weft_address_node(const struct weft_processes *host, uint32_t from, uin
                                                          : WEFT_NO_NODE;
 }
 
+static bool covers(struct weft_ip_endpoint wildcard, uint32_t address)
+{
+    return !wildcard.address && (wildcard.spelled_as_ipv6 || address != WEFT_IPV6_LOOPBACK);
+}
+
+static bool overlap(const struct weft_socket *socket, struct weft_ip_endpoint endpoint)
+{
+    return socket->local.address == endpoint.address || covers(socket->local, endpoint.address) ||
+           covers(endpoint, socket->local.address);
+}
+
 /* With `listening`, one that takes connections; otherwise any that holds the port. */
 static struct weft_socket *holder_of(struct weft_processes *host, uint32_t node,
                                      struct weft_ip_endpoint endpoint, bool datagram,
@@ -164,9 +175,7 @@ static struct weft_socket *holder_of(struct weft_processes *host, uint32_t node,
     TAILQ_FOREACH(socket, &host->sockets->bound, port_link) {
         if (socket->node == node && socket->local.port == endpoint.port &&
             (socket->state == WEFT_SOCKET_DATAGRAM) == datagram &&
-            (!listening || socket->state == WEFT_SOCKET_LISTENING) &&
-            (!socket->local.address || !endpoint.address ||
-             socket->local.address == endpoint.address)) {
+            (!listening || socket->state == WEFT_SOCKET_LISTENING) && overlap(socket, endpoint)) {
             return socket;
         }
     }
@@ -204,7 +213,8 @@ static int bind_to(struct weft_socket *socket, struct weft_ip_endpoint local)
     bool ephemeral = local.port == 0;
     for (uint32_t tries = ephemeral ? EPHEMERAL_PORTS : 1; tries > 0; tries--) {
         if (ephemeral) {
-            local.port = FIRST_EPHEMERAL_PORT + host->sockets->ports_assigned++ % EPHEMERAL_PORTS;
+            local.port = (uint16_t)(FIRST_EPHEMERAL_PORT +
+                                    host->sockets->ports_assigned++ % EPHEMERAL_PORTS);
         }
         const struct weft_socket *holder = holder_of(host, socket->node, local, datagram, false);
         if (!holder || (!ephemeral && may_share(socket, holder))) {
@@ -220,10 +230,12 @@ static int bind_to(struct weft_socket *socket, struct weft_ip_endpoint local)
 struct weft_ip_endpoint weft_socket_source(struct weft_socket *socket, struct weft_ip_endpoint to)
 {
     if (!socket->local.port) {
-        bind_to(socket, (struct weft_ip_endpoint){0});
+        bind_to(socket, (struct weft_ip_endpoint){.spelled_as_ipv6 = socket->ipv6});
     }
     struct weft_ip_endpoint source = socket->local;
-    if (!source.address) {
+    if (!source.address && to.address == WEFT_IPV6_LOOPBACK) {
+        source.address = to.address;
+    } else if (!source.address) {
         source.address =
             is_loopback(to.address) || !to.address ? INADDR_LOOPBACK : weft_node_ipv4(socket->node);
     }
@@ -248,7 +260,11 @@ static bool answer_socket(struct weft_thread *thread, int64_t *args)
 {
     struct weft_socket *socket = create(thread->process->host, thread->process->node,
                                         args[0] ? WEFT_ROLE_DATAGRAM : WEFT_ROLE_UNCONNECTED);
-    return socket ? reply_with(thread, socket) : weft_thread_reply(thread, -ENFILE);
+    if (!socket) {
+        return weft_thread_reply(thread, -ENFILE);
+    }
+    socket->ipv6 = args[1];
+    return reply_with(thread, socket);
 }
 
 WEFT_ANSWERS(SOCKET, WEFT_AT_ONCE, answer_socket);
@@ -262,22 +278,21 @@ WEFT_ANSWERS(SOCKET, WEFT_AT_ONCE, answer_socket);
     }                                                                                              \
     WEFT_ANSWERS(request, timing, find_and_##function)
 
-static struct weft_ip_endpoint endpoint_in(const int64_t *args)
+static void put_endpoint(int64_t *args, const struct weft_socket *socket,
+                         struct weft_ip_endpoint endpoint)
 {
-    return (struct weft_ip_endpoint){(uint32_t)args[1], (uint32_t)args[2]};
-}
-
-static void put_endpoint(int64_t *args, struct weft_ip_endpoint endpoint)
-{
-    args[1] = endpoint.address;
-    args[2] = endpoint.port;
+    endpoint.spelled_as_ipv6 = socket->ipv6;
+    args[1] = weft_ip_pack(endpoint);
 }
 
 static bool answer_bind(struct weft_thread *thread, struct weft_socket *socket, int64_t *args)
 {
-    struct weft_ip_endpoint local = endpoint_in(args);
+    struct weft_ip_endpoint local = weft_ip_unpack(args[1]);
     if (weft_address_node(socket->host, socket->node, local.address) != socket->node) {
         return weft_thread_reply(thread, -EADDRNOTAVAIL);
+    }
+    if (socket->ipv6 && !local.address && option_of(socket, IPPROTO_IPV6, IPV6_V6ONLY)) {
+        local.address = WEFT_IPV6_LOOPBACK;
     }
     return weft_thread_reply(thread, socket->local.port ? -EINVAL : bind_to(socket, local));
 }
@@ -345,6 +360,7 @@ static int establish(struct weft_socket *socket, struct weft_socket *listener,
     }
     socket->local = server->remote = weft_socket_source(socket, remote);
     socket->remote = server->local = remote;
+    server->ipv6 = listener->ipv6;
     socket->peer = server;
     server->peer = socket;
     socket->state = server->state = WEFT_SOCKET_CONNECTED;
@@ -364,7 +380,7 @@ static bool answer_connect(struct weft_thread *thread, struct weft_socket *socke
 {
     struct weft_processes *host = socket->host;
     uint64_t now_ns = host->engine->now_ns;
-    struct weft_ip_endpoint remote = endpoint_in(args);
+    struct weft_ip_endpoint remote = weft_ip_unpack(args[1]);
     remote.address = remote.address ? remote.address : INADDR_LOOPBACK;
     uint32_t node = weft_address_node(host, socket->node, remote.address);
     if (socket->state != WEFT_SOCKET_FRESH || node == WEFT_NO_NODE) {
@@ -385,7 +401,7 @@ static bool answer_connect(struct weft_thread *thread, struct weft_socket *socke
                                  (int64_t)(now_ns + WEFT_MAX(waited_ns / 8, LEAST_RETRY_NS)));
     }
     weft_record(thread->actor, WEFT_EVENT(weft_event_tcp_connected, node, remote.port, !listener));
-    socket->error = !listener && args[3] ? ECONNREFUSED : 0;
+    socket->error = !listener && args[2] ? ECONNREFUSED : 0;
     return weft_thread_reply(thread,
                              listener ? establish(socket, listener, remote) : -ECONNREFUSED);
 }
@@ -394,8 +410,10 @@ ANSWERS_FOR_SOCKET(CONNECT, WEFT_AFTER_STALL, answer_connect);
 
 static bool answer_aim(struct weft_thread *thread, struct weft_socket *socket, int64_t *args)
 {
-    struct weft_ip_endpoint remote = endpoint_in(args);
-    if (weft_address_node(socket->host, socket->node, remote.address) == WEFT_NO_NODE) {
+    struct weft_ip_endpoint remote = weft_ip_unpack(args[1]);
+    /* An unreachable :: sorts after 0.0.0.0, for servers that take the first address offered. */
+    if (weft_address_node(socket->host, socket->node, remote.address) == WEFT_NO_NODE ||
+        (remote.spelled_as_ipv6 && !remote.address)) {
         return weft_thread_reply(thread, -ENETUNREACH);
     }
     socket->remote = remote;
@@ -415,7 +433,7 @@ static bool answer_accept(struct weft_thread *thread, struct weft_socket *socket
     if (!STAILQ_EMPTY(&socket->backlog)) {
         send(socket->own, "", 1, MSG_NOSIGNAL);
     }
-    put_endpoint(args, accepted->remote);
+    put_endpoint(args, socket, accepted->remote);
     return reply_with(thread, accepted);
 }
 
@@ -424,7 +442,7 @@ ANSWERS_FOR_SOCKET(ACCEPT, WEFT_AT_ONCE, answer_accept);
 static bool answer_name(struct weft_thread *thread, struct weft_socket *socket, int64_t *args)
 {
     bool of_peer = args[1];
-    put_endpoint(args, of_peer ? socket->remote : socket->local);
+    put_endpoint(args, socket, of_peer ? socket->remote : socket->local);
     return weft_thread_reply(thread, of_peer && !socket->remote.port ? -ENOTCONN : 0);
 }
 
@@ -441,7 +459,7 @@ static int64_t read_option(struct weft_socket *socket, int level, int name)
     case SO_TYPE:
         return datagram ? SOCK_DGRAM : SOCK_STREAM;
     case SO_DOMAIN:
-        return AF_INET;
+        return socket->ipv6 ? AF_INET6 : AF_INET;
     case SO_PROTOCOL:
         return datagram ? IPPROTO_UDP : IPPROTO_TCP;
     case SO_ACCEPTCONN:

@@ -55,6 +55,7 @@ static void route_datagram(struct weft_socket *socket, char *packet, size_t leng
     struct weft_ip_endpoint from = weft_socket_source(socket, to);
     struct weft_socket *receiver = weft_socket_bound_to(socket, to, WEFT_SOCKET_DATAGRAM);
     if (receiver && receiver->inbox_bytes < WINDOW_BYTES) {
+        from.spelled_as_ipv6 = receiver->ipv6;
         memcpy(packet, &from, sizeof from);
         weft_socket_route(socket, receiver->node);
         transmit(socket, receiver, WEFT_SEGMENT_DATA, packet, length);

@@ -64,7 +64,7 @@ CASE(names)
     CHECK(getnameinfo((struct sockaddr *)&address, sizeof address, name, sizeof name, NULL, 0, 0) ==
           0);
     CHECK(strcmp(name, "n0") == 0);
-    FAILS_WITH(socket(AF_INET6, SOCK_STREAM, 0), EAFNOSUPPORT);
+    FAILS_WITH(socket(AF_NETLINK, SOCK_RAW, 0), EAFNOSUPPORT);
     FAILS_WITH(socket(AF_INET, SOCK_RAW, IPPROTO_ICMP), EPROTONOSUPPORT);
 }
 
@@ -177,6 +177,28 @@ CASE(nonblocking_connections)
     while (read(accepted, &byte, 1) < 0) {
         CHECK(errno == EAGAIN);
     }
+}
+
+CASE(ipv6)
+{
+    struct sockaddr_in6 any = {.sin6_family = AF_INET6, .sin6_port = htons(PORT)};
+    int listener = socket(AF_INET6, SOCK_STREAM, 0);
+    CHECK(bind(listener, (struct sockaddr *)&any, sizeof any) == 0 && listen(listener, 2) == 0);
+    struct sockaddr_in6 own = any;
+    own.sin6_addr = in6addr_loopback;
+    CHECK(connect_to(socket(AF_INET, SOCK_STREAM, 0), "localhost") == 0);
+    CHECK(connect(socket(AF_INET6, SOCK_STREAM, 0), (struct sockaddr *)&own, sizeof own) == 0);
+    static const char *const callers[] = {"::ffff:127.0.0.1", "::1"};
+    for (size_t i = 0; i < WEFT_COUNT_OF(callers); i++) {
+        char text[INET6_ADDRSTRLEN];
+        CHECK(accept(listener, (struct sockaddr *)&own, &(socklen_t){sizeof own}) >= 0);
+        CHECK(strcmp(inet_ntop(AF_INET6, &own.sin6_addr, text, sizeof text), callers[i]) == 0);
+    }
+    close(listener);
+    listener = socket(AF_INET6, SOCK_STREAM, 0);
+    CHECK(setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &(int){1}, sizeof(int)) == 0);
+    CHECK(bind(listener, (struct sockaddr *)&any, sizeof any) == 0 && listen(listener, 1) == 0);
+    close(bound(NULL, SOCK_STREAM));
 }
 
 CASE(datagrams)
