@@ -6,7 +6,9 @@
 
 #include "sim/hosts/guest/guest.h"
 
-void guest_await_turn(struct weft_mailbox *channel)
+enum { POLLS_BEFORE_SLEEP = 2000 };
+
+static void await_turn(struct weft_mailbox *channel)
 {
     while (atomic_load(&channel->turn) != WEFT_TURN_GUEST) {
         REAL(futex, &channel->turn, FUTEX_WAIT, WEFT_TURN_SIMULATOR, 0);
@@ -16,7 +18,7 @@ void guest_await_turn(struct weft_mailbox *channel)
 void guest_attach(uint32_t slot)
 {
     struct weft_mailbox *channel = weft_slot(guest_area, slot);
-    guest_await_turn(channel);
+    await_turn(channel);
     guest_self.slot = slot;
     guest_self.channel = channel;
     guest_self.process = weft_slot(guest_area, channel->process_slot);
@@ -28,6 +30,35 @@ void guest_attach(uint32_t slot)
     }
 }
 
+static void keep_vigil(struct weft_mailbox *channel)
+{
+    for (int i = 0; i < POLLS_BEFORE_SLEEP && atomic_load(&channel->turn) != WEFT_TURN_GUEST &&
+                    atomic_load(&channel->vigil) == WEFT_VIGIL_POLLING;
+         i++) {
+        __builtin_ia32_pause();
+    }
+    uint32_t vigil = atomic_exchange(&channel->vigil, WEFT_VIGIL_ASLEEP);
+    if (vigil >= WEFT_VIGIL_RELAY) {
+        struct weft_mailbox *next = weft_slot(guest_area, vigil - WEFT_VIGIL_RELAY);
+        REAL(futex, &next->turn, FUTEX_WAKE, 1);
+    }
+}
+
+static void pass_turn(struct weft_mailbox *channel)
+{
+    bool apart = channel->apart;
+    atomic_store_explicit(&channel->vigil, apart ? WEFT_VIGIL_POLLING : WEFT_VIGIL_ASLEEP,
+                          memory_order_relaxed);
+    atomic_store(&channel->turn, WEFT_TURN_SIMULATOR);
+    if (!atomic_load(&channel->watched)) {
+        REAL(futex, &channel->turn, FUTEX_WAKE, 1);
+    }
+    if (apart) {
+        keep_vigil(channel);
+    }
+    await_turn(channel);
+}
+
 long guest_request(enum weft_ask request, const long args[6])
 {
     struct weft_mailbox *channel = guest_self.channel;
@@ -36,9 +67,7 @@ long guest_request(enum weft_ask request, const long args[6])
     for (size_t i = 0; i < WEFT_COUNT_OF(channel->args); i++) {
         channel->args[i] = args[i];
     }
-    atomic_store(&channel->turn, WEFT_TURN_SIMULATOR);
-    REAL(futex, &channel->turn, FUTEX_WAKE, 1);
-    guest_await_turn(channel);
+    pass_turn(channel);
     /* After vfork the child has used this thread's state, which the caller is about to restore. */
     if (request != WEFT_ASK_AWAIT_VFORK) {
         guest_spin_resume();

@@ -126,7 +126,7 @@ long guest_request(enum weft_ask request, const long args[6]);
 
 /* Takes over a slot in a new thread, and waits for its first turn. */
 void guest_attach(uint32_t slot);
-void guest_await_turn(struct weft_mailbox *channel);
+
 /* The descriptor that came with a reply, unless `result` is an error. */
 long guest_receive_descriptor(long result, bool close_on_exec, bool nonblocking);
 /* Reports that the process "WHAT DETAIL", which weft cannot control. */

@@ -182,8 +182,15 @@ struct weft_guest_frames {
 /* The kernel itself writes WEFT_TURN_GONE when a thread has ended. */
 enum weft_turn { WEFT_TURN_GONE, WEFT_TURN_SIMULATOR, WEFT_TURN_GUEST };
 
+/* How a thread waits for its turn. RELAY plus a slot asks it to wake that thread, and then sleep.
+ */
+enum weft_vigil { WEFT_VIGIL_ASLEEP, WEFT_VIGIL_POLLING, WEFT_VIGIL_RELAY };
+
 struct weft_mailbox {
     _Atomic uint32_t turn;
+    _Atomic uint32_t vigil;
+    _Atomic bool watched; /* The simulator is polling `turn`, and need not be woken. */
+    bool apart;           /* It runs on another core, so polling for the reply is worth while. */
     uint32_t process_slot;
     int32_t tid;
 

@@ -12,55 +12,29 @@ enum {
     /* Longer than a clock tick, so that waiting does not reprogram the processor's timer. */
     FIRST_PATIENCE_NS = 5000000,
     MOST_PATIENCE_NS = 80000000,
-    EXCHANGES_PER_LOOK = 64,
-    REBALANCE_NS = 25000000,
+    POLLS_BEFORE_SLEEP = 8000,
 };
 
-/*
- * A hand-off between cores costs ten times one within a core, so the simulator and its guests
- * share one. Now and then the simulator lets the kernel move it to an idle core, and the guests
- * follow; so runs that began on the same core drift apart.
- */
-static void pin(pid_t thread, int cpu)
+static void wake(struct weft_mailbox *channel)
 {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(cpu, &only);
-    sched_setaffinity(thread, sizeof only, &only);
-}
-
-void weft_processes_pin(struct weft_processes *host)
-{
-    host->cpu = sched_getcpu();
-    pin(0, host->cpu);
-}
-
-void weft_processes_unpin(struct weft_processes *host)
-{
-    sched_setaffinity(0, sizeof host->allowed_cpus, &host->allowed_cpus);
-}
-
-static bool time_to_rebalance(struct weft_processes *host)
-{
-    /* Spans runs, since each may be shorter than this. It affects nothing but speed. */
-    static int64_t last_ns;
-    if (++host->exchanges % EXCHANGES_PER_LOOK != 0) {
-        return false;
-    }
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-    if (now_ns - last_ns < REBALANCE_NS) {
-        return false;
-    }
-    last_ns = now_ns;
-    return true;
+    syscall(SYS_futex, &channel->turn, FUTEX_WAKE, 1);
 }
 
 void weft_thread_release(struct weft_thread *thread)
 {
+    struct weft_processes *host = thread->process->host;
+    struct weft_mailbox *last = host->last_run ? host->last_run->channel : NULL;
+    host->last_run = thread;
     atomic_store(&thread->channel->turn, WEFT_TURN_GUEST);
-    syscall(SYS_futex, &thread->channel->turn, FUTEX_WAKE, 1);
+    if (atomic_load(&thread->channel->vigil) == WEFT_VIGIL_POLLING) {
+        return;
+    }
+    /* A thread that is still polling on the guests' core can wake this one far more cheaply. */
+    uint32_t polling = WEFT_VIGIL_POLLING;
+    if (!last ||
+        !atomic_compare_exchange_strong(&last->vigil, &polling, WEFT_VIGIL_RELAY + thread->slot)) {
+        wake(thread->channel);
+    }
 }
 
 /* Returns false if the process has died. */
@@ -78,6 +52,8 @@ static bool await_turn(struct weft_thread *thread, bool probe)
         if (weft_process_dead(thread->process, 0)) {
             return false;
         }
+        /* In case whoever was to wake it has been killed. */
+        wake(thread->channel);
         if (probe) {
             tgkill(thread->process->real_pid, thread->real_tid, WEFT_PROBE_SIGNAL);
         }
@@ -88,21 +64,22 @@ static bool await_turn(struct weft_thread *thread, bool probe)
 
 bool weft_thread_exchange(struct weft_thread *thread)
 {
-    struct weft_processes *host = thread->process->host;
-    if (thread->cpu != host->cpu) {
-        thread->cpu = host->cpu;
-        pin(thread->real_tid, host->cpu);
-    }
-    bool rebalancing = time_to_rebalance(host);
-    if (rebalancing) {
-        weft_processes_unpin(host);
-    }
+    struct weft_placement *placement = &thread->process->host->placement;
+    struct weft_mailbox *channel = thread->channel;
+    weft_placement_prepare(placement, thread);
+    channel->apart = placement->apart;
+    atomic_store_explicit(&channel->watched, placement->apart, memory_order_relaxed);
     weft_thread_release(thread);
-    bool alive = await_turn(thread, true);
-    if (rebalancing) {
-        weft_processes_pin(host);
+    if (placement->apart) {
+        for (int i = 0; i < POLLS_BEFORE_SLEEP; i++) {
+            if (atomic_load(&channel->turn) != WEFT_TURN_GUEST) {
+                return true;
+            }
+            __builtin_ia32_pause();
+        }
+        atomic_store(&channel->watched, false);
     }
-    return alive;
+    return await_turn(thread, true);
 }
 
 void weft_thread_await_gone(struct weft_thread *thread)

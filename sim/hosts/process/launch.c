@@ -148,7 +148,6 @@ bool weft_hosted_launch(struct weft_hosted *hosted)
         launch.error = errno;
     } else {
         process->real_pid = thread->real_tid = pid;
-        thread->cpu = host->cpu;
     }
     for (int i = 0; i < GIVEN; i++) {
         if (launch.given[i] >= 0) {

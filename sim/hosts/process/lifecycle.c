@@ -138,6 +138,10 @@ void weft_process_end(struct weft_process *process, struct weft_exit exit,
     announce_end(process);
     if (thread && !had_failed && host->engine->verdict->failure) {
         host->culprit = thread;
+        if (weft_choice_open(host->engine, WEFT_CHOICE_FAIL_CALL) && !exit.signal) {
+            /* What an error path leaks is the point of failing calls. */
+            weft_process_leave_device(process, true);
+        }
         return;
     }
     weft_process_leave_device(process, thread && !exit.signal);

@@ -130,6 +130,16 @@ struct weft_hosted {
     SLIST_ENTRY(weft_hosted) link;
 };
 
+struct weft_placement {
+    cpu_set_t allowed;
+    int guest_cpu;
+    bool apart; /* The simulator has a core of its own. */
+    uint32_t exchanges;
+    uint32_t unpinned; /* Exchanges for which it is still free to move. */
+    int64_t window_ns;
+    int64_t window_cpu_ns;
+};
+
 struct weft_processes {
     struct weft_world *world;
     struct weft_engine *engine;
@@ -146,9 +156,8 @@ struct weft_processes {
     int courier[2]; /* Ours, and theirs. */
     int offered_channel;
     struct rlimit descriptor_limit; /* As weft was given it. */
-    cpu_set_t allowed_cpus;
-    int cpu;
-    uint32_t exchanges;
+    struct weft_placement placement;
+    struct weft_thread *last_run;
 
     pid_t last_pid;
     uint32_t pollers;
@@ -223,7 +232,7 @@ void weft_process_touch(struct weft_process *process, uint32_t touched,
 int64_t weft_futex_wake(struct weft_thread *waker, int64_t address, bool shared, uint32_t bits,
                         int64_t count);
 
-/* The real side of a thread: handoff.c */
+/* The real side of a thread: handoff.c, placement.c */
 
 /* Gives it the turn, and returns when it has a request; false if its process died instead. */
 bool weft_thread_exchange(struct weft_thread *thread);
@@ -237,8 +246,10 @@ bool weft_process_write(struct weft_process *process, uint64_t address, const vo
                         size_t length);
 /* Sends a copy of `descriptor` with the reply. */
 bool weft_thread_reply_descriptor(struct weft_thread *thread, int descriptor);
-void weft_processes_pin(struct weft_processes *host);
-void weft_processes_unpin(struct weft_processes *host);
+void weft_placement_begin(struct weft_placement *placement);
+/* Before each exchange. */
+void weft_placement_prepare(struct weft_placement *placement, struct weft_thread *thread);
+void weft_placement_end(struct weft_placement *placement);
 
 /* The host and its programs: processes.c, launch.c, filter.c */
 

@@ -60,8 +60,7 @@ struct weft_processes *weft_processes_create(struct weft_world *world, const cha
     getrlimit(RLIMIT_NOFILE, &host->descriptor_limit);
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){host->descriptor_limit.rlim_max, host->descriptor_limit.rlim_max});
-    sched_getaffinity(0, sizeof host->allowed_cpus, &host->allowed_cpus);
-    weft_processes_pin(host);
+    weft_placement_begin(&host->placement);
 
     if (strlen(libraries) >= PATH_MAX / 2 || strpbrk(libraries, ":;")) {
         weft_verdict_refuse(host->engine,
@@ -203,7 +202,7 @@ static void destroy_program(struct weft_hosted *hosted)
 
 void weft_processes_destroy(struct weft_processes *processes)
 {
-    weft_processes_unpin(processes);
+    weft_placement_end(&processes->placement);
     offer_to_debugger(processes);
     struct weft_process *process;
     SLIST_FOREACH(process, &processes->all_processes, owned_link) {
