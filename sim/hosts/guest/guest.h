@@ -261,6 +261,7 @@ long guest_await(const struct guest_file *file, bool writing, bool may_block, in
 long guest_persist(const struct guest_file *file, bool writing, const struct guest_trap *trap,
                    long (*attempt)(const struct guest_file *file, const struct guest_trap *trap));
 void guest_put_endpoint(struct weft_ip_endpoint endpoint, void *address, unsigned *length);
+void guest_put_netlink_address(uint32_t port, void *address, unsigned *length);
 long guest_get_endpoint(const void *address, unsigned length, struct weft_ip_endpoint *endpoint);
 
 /* Randomness: identity.c */

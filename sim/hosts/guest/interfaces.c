@@ -1,45 +1,26 @@
-/* A node's network interfaces: lo and weft0. */
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <net/if_arp.h>
-#include <netinet/in.h>
-#include <stdlib.h>
+/* The ioctl requests that describe network interfaces. */
+#include "sim/hosts/guest/interfaces.h"
+
 #include <sys/ioctl.h>
 
-#include "sim/device/devices.h"
 #include "sim/hosts/guest/guest.h"
 
-enum { INTERFACES = 2, LOOPBACK_MTU = 65536 };
-
-struct interface {
-    const char *name;
-    unsigned flags;
-    uint32_t address;
-    uint32_t netmask;
-};
-
-/* Indexes count from 1. */
-static struct interface interface_at(int index)
+static struct weft_interface interface_at(int index)
 {
-    if (index == 1) {
-        return (struct interface){"lo", IFF_UP | IFF_RUNNING | IFF_LOOPBACK, INADDR_LOOPBACK,
-                                  0xff000000};
-    }
-    return (struct interface){"weft0", IFF_UP | IFF_RUNNING | IFF_BROADCAST | IFF_MULTICAST,
-                              weft_node_ipv4(guest_self.process->node), 0xfffe0000};
+    return weft_interface_at(guest_self.process->node, index);
 }
 
-static struct sockaddr *put_address(struct sockaddr *place, uint32_t address)
+static long put_address(struct sockaddr *place, uint32_t address)
 {
     guest_put_endpoint((struct weft_ip_endpoint){.address = address}, place,
                        &(unsigned){sizeof *place});
-    return place;
+    return 0;
 }
 
 static long list_interfaces(struct ifconf *list)
 {
-    int count = list->ifc_req ? WEFT_MIN(list->ifc_len / (int)sizeof(struct ifreq), INTERFACES)
-                              : INTERFACES;
+    int count = list->ifc_req ? WEFT_MIN(list->ifc_len / (int)sizeof(struct ifreq), WEFT_INTERFACES)
+                              : WEFT_INTERFACES;
     for (int i = 0; list->ifc_req && i < count; i++) {
         list->ifc_req[i] = (struct ifreq){0};
         weft_append(list->ifc_req[i].ifr_name, interface_at(i + 1).name);
@@ -51,7 +32,7 @@ static long list_interfaces(struct ifconf *list)
 
 static int index_of(unsigned command, const struct ifreq *request)
 {
-    for (int index = 1; index <= INTERFACES; index++) {
+    for (int index = 1; index <= WEFT_INTERFACES; index++) {
         const char *name = interface_at(index).name;
         if (command == SIOCGIFNAME
                 ? request->ifr_ifindex == index
@@ -68,8 +49,7 @@ static long query_interface(unsigned command, struct ifreq *request)
     if (!index) {
         return -ENODEV;
     }
-    struct interface interface = interface_at(index);
-    bool loopback = interface.flags & IFF_LOOPBACK;
+    struct weft_interface interface = interface_at(index);
     switch (command) {
     case SIOCGIFNAME:
         weft_append(request->ifr_name, interface.name);
@@ -81,24 +61,19 @@ static long query_interface(unsigned command, struct ifreq *request)
         request->ifr_flags = (short)interface.flags;
         return 0;
     case SIOCGIFMTU:
-        request->ifr_mtu = loopback ? LOOPBACK_MTU : WEFT_INTERFACE_MTU;
+        request->ifr_mtu = interface.mtu;
         return 0;
     case SIOCGIFADDR:
-        put_address(&request->ifr_addr, interface.address);
-        return 0;
+        return put_address(&request->ifr_addr, interface.address);
     case SIOCGIFNETMASK:
-        put_address(&request->ifr_addr, interface.netmask);
-        return 0;
+        return put_address(&request->ifr_addr, weft_interface_netmask(&interface));
     case SIOCGIFBRDADDR:
-        put_address(&request->ifr_addr, loopback ? 0 : interface.address | ~interface.netmask);
-        return 0;
+        return put_address(&request->ifr_addr,
+                           interface.address | ~weft_interface_netmask(&interface));
     case SIOCGIFHWADDR:
-        request->ifr_hwaddr = (struct sockaddr){loopback ? ARPHRD_LOOPBACK : ARPHRD_ETHER, {0}};
-        if (!loopback) {
-            request->ifr_hwaddr.sa_data[0] = 2;
-            memcpy(request->ifr_hwaddr.sa_data + 2,
-                   &(uint32_t){__builtin_bswap32(interface.address)}, sizeof(uint32_t));
-        }
+        request->ifr_hwaddr = (struct sockaddr){.sa_family = interface.type};
+        memcpy(request->ifr_hwaddr.sa_data, interface.hardware_address,
+               sizeof interface.hardware_address);
         return 0;
     default:
         return -EOPNOTSUPP;
@@ -123,43 +98,3 @@ static long control_device(struct guest_trap *trap)
 }
 
 GUEST_HANDLES(ioctl, control_device);
-
-/* The C library's versions of these two need a netlink socket. Its functions free the results. */
-
-GUEST_EXPORT int getifaddrs(struct ifaddrs **ifap)
-{
-    struct entry {
-        struct ifaddrs link;
-        struct sockaddr addresses[3];
-        char name[IF_NAMESIZE];
-    } *entries = guest_self.channel ? calloc(INTERFACES, sizeof *entries) : NULL;
-    if (!entries) {
-        errno = ENOMEM;
-        return -1;
-    }
-    for (int i = 0; i < INTERFACES; i++) {
-        struct interface interface = interface_at(i + 1);
-        struct entry *entry = &entries[i];
-        weft_append(entry->name, interface.name);
-        entry->link = (struct ifaddrs){
-            .ifa_next = i + 1 < INTERFACES ? &entries[i + 1].link : NULL,
-            .ifa_name = entry->name,
-            .ifa_flags = interface.flags,
-            .ifa_addr = put_address(&entry->addresses[0], interface.address),
-            .ifa_netmask = put_address(&entry->addresses[1], interface.netmask),
-        };
-        entry->link.ifa_broadaddr =
-            put_address(&entry->addresses[2], interface.address | ~interface.netmask);
-    }
-    *ifap = &entries->link;
-    return 0;
-}
-
-GUEST_EXPORT struct if_nameindex *if_nameindex(void)
-{
-    struct if_nameindex *list = guest_self.channel ? calloc(INTERFACES + 1, sizeof *list) : NULL;
-    for (int i = 0; list && i < INTERFACES; i++) {
-        list[i] = (struct if_nameindex){(unsigned)i + 1, strdup(interface_at(i + 1).name)};
-    }
-    return list;
-}

@@ -27,7 +27,7 @@ enum {
     WEFT_BACKTRACE_FRAMES = 24,
     WEFT_HOSTED_CPUS = 4,
     WEFT_MAX_DATAGRAM = 65507,
-    WEFT_INTERFACE_MTU = 9000,
+    WEFT_NETLINK_PORT = 1, /* The address of every netlink socket. */
 };
 
 #define WEFT_AREA_BYTES ((size_t)WEFT_SLOTS * WEFT_SLOT_BYTES)
@@ -53,6 +53,7 @@ enum weft_socket_role {
     WEFT_ROLE_STREAM,
     WEFT_ROLE_DATAGRAM, /* Each message starts with a struct weft_ip_endpoint. */
     WEFT_ROLE_NOTIFIER, /* A timerfd or signalfd: it holds one byte while it is readable. */
+    WEFT_ROLE_NETLINK,
 };
 
 /*
@@ -118,7 +119,7 @@ enum weft_ask {
     WEFT_ASK_CHANNEL_OPEN,  /* -> a descriptor for the device */
     WEFT_ASK_CHANNEL_NAME,  /* its number here, or a negated errno value */
     WEFT_ASK_CHANNEL_CLOSE, /* that number */
-    WEFT_ASK_SOCKET,        /* whether for datagrams, whether IPv6 -> a descriptor */
+    WEFT_ASK_SOCKET,        /* its role, whether IPv6 -> a descriptor */
     WEFT_ASK_BIND,          /* inode, endpoint */
     WEFT_ASK_AIM,           /* inode of a datagram socket, endpoint */
     WEFT_ASK_ACCEPT,        /* inode -> a descriptor; its peer in args[1] */

@@ -1,6 +1,7 @@
 /* Internet sockets. Each is one end of a local pair, and the simulator holds the other. */
 #include <byteswap.h>
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -66,20 +67,32 @@ static struct weft_ip_endpoint replied_endpoint(void)
     return weft_ip_unpack(guest_self.channel->args[1]);
 }
 
+void guest_put_netlink_address(uint32_t port, void *address, unsigned *length)
+{
+    struct sockaddr_nl spelled = {.nl_family = AF_NETLINK, .nl_pid = port};
+    if (address) {
+        memcpy(address, &spelled, WEFT_MIN(*length, sizeof spelled));
+        *length = sizeof spelled;
+    }
+}
+
 static long create(struct guest_trap *trap)
 {
     int family = (int)trap->args[0];
-    if (family != AF_INET && family != AF_INET6) {
+    int type = (int)trap->args[1] & ~(SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int protocol = (int)trap->args[2];
+    enum weft_socket_role role = WEFT_ROLE_NETLINK;
+    if (family == AF_INET || family == AF_INET6) {
+        if ((type != SOCK_STREAM && type != SOCK_DGRAM) ||
+            (protocol && protocol != (type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP))) {
+            return -EPROTONOSUPPORT;
+        }
+        role = type == SOCK_DGRAM ? WEFT_ROLE_DATAGRAM : WEFT_ROLE_UNCONNECTED;
+    } else if (family != AF_NETLINK || protocol != NETLINK_ROUTE) {
         /* The filter refuses every family but AF_UNIX. */
         return guest_pass(trap);
     }
-    int type = (int)trap->args[1] & ~(SOCK_CLOEXEC | SOCK_NONBLOCK);
-    int protocol = (int)trap->args[2];
-    if ((type != SOCK_STREAM && type != SOCK_DGRAM) ||
-        (protocol && protocol != (type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP))) {
-        return -EPROTONOSUPPORT;
-    }
-    return guest_receive_descriptor(GUEST_ASK(SOCKET, type == SOCK_DGRAM, family == AF_INET6),
+    return guest_receive_descriptor(GUEST_ASK(SOCKET, role, family == AF_INET6),
                                     trap->args[1] & SOCK_CLOEXEC, trap->args[1] & SOCK_NONBLOCK);
 }
 
@@ -90,6 +103,9 @@ static long bind_call(struct guest_trap *trap)
     struct guest_file file = guest_file_of(trap->args[0]);
     if (file.kind != GUEST_FILE_VIRTUAL) {
         return guest_pass(trap);
+    }
+    if (file.role == WEFT_ROLE_NETLINK) {
+        return 0;
     }
     struct weft_ip_endpoint local;
     long result = guest_get_endpoint((void *)trap->args[1], (unsigned)trap->args[2], &local);
@@ -134,6 +150,9 @@ static long connect_call(struct guest_trap *trap)
     struct guest_file file = guest_file_of(trap->args[0]);
     if (file.kind != GUEST_FILE_VIRTUAL) {
         return connect_locally(&file, trap);
+    }
+    if (file.role == WEFT_ROLE_NETLINK) {
+        return 0;
     }
     struct weft_ip_endpoint remote;
     long result = guest_get_endpoint((void *)trap->args[1], (unsigned)trap->args[2], &remote);
@@ -204,6 +223,10 @@ static long get_name(struct guest_trap *trap)
     struct guest_file file = guest_file_of(trap->args[0]);
     if (file.kind != GUEST_FILE_VIRTUAL) {
         return guest_pass(trap);
+    }
+    if (file.role == WEFT_ROLE_NETLINK) {
+        guest_put_netlink_address(WEFT_NETLINK_PORT, (void *)trap->args[1], (void *)trap->args[2]);
+        return 0;
     }
     long result = GUEST_ASK(SOCKET_NAME, file.inode, trap->number == SYS_getpeername);
     if (result == 0) {

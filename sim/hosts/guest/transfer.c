@@ -73,6 +73,21 @@ static long move_datagram(struct transfer *transfer)
     return result < 0 ? result : (long)length;
 }
 
+static long move_netlink(struct transfer *transfer)
+{
+    struct msghdr *message = &transfer->message;
+    struct msghdr nameless = {.msg_iov = message->msg_iov, .msg_iovlen = message->msg_iovlen};
+    long result = guest_real(
+        transfer->writing ? SYS_sendmsg : SYS_recvmsg,
+        (long[6]){transfer->file.descriptor, (long)&nameless, transfer->flags | MSG_DONTWAIT});
+    if (result >= 0 && !transfer->writing) {
+        guest_put_netlink_address(0, message->msg_name, &message->msg_namelen);
+        message->msg_flags = nameless.msg_flags;
+        message->msg_controllen = 0;
+    }
+    return result;
+}
+
 static long read_notifier(struct transfer *transfer)
 {
     if (transfer->writing || length_of(&transfer->message) < sizeof(uint64_t)) {
@@ -97,6 +112,8 @@ static long attempt(struct transfer *transfer, size_t done)
         return move_datagram(transfer);
     case WEFT_ROLE_NOTIFIER:
         return read_notifier(transfer);
+    case WEFT_ROLE_NETLINK:
+        return move_netlink(transfer);
     case WEFT_ROLE_STREAM:
         transfer->message.msg_name = NULL;
         transfer->message.msg_namelen = 0;
@@ -144,7 +161,7 @@ static void note_moved(const struct transfer *transfer)
     }
     guest_touch(&transfer->file);
     guest_busy();
-    if (transfer->file.role != WEFT_ROLE_NOTIFIER && transfer->writing) {
+    if (transfer->file.role != WEFT_ROLE_NETLINK && transfer->writing) {
         guest_self.channel->touched |= WEFT_TOUCHED_PROGRESS;
     }
 }

@@ -10,6 +10,7 @@
 
 #include "sim/device/address.h"
 #include "sim/engine/hash.h"
+#include "sim/hosts/guest/interfaces.h"
 #include "sim/hosts/process/parts.h"
 
 struct node_files {
@@ -226,26 +227,23 @@ static void write_device_files(const struct node_files *files)
 /* As in sysfs, the entries are links; readers skip whatever is not. */
 static void write_interfaces(const struct node_files *files)
 {
-    uint32_t address = weft_node_ipv4(files->node);
-    char *folder = weft_sim_format("%s-devices", files->path);
-    struct node_files devices = {files->host, files->node, folder};
-    struct node_files loopback = below(&devices, "lo");
-    struct node_files fabric = below(&devices, "weft0");
-    put(&loopback, "ifindex", "1\n");
-    put(&loopback, "operstate", "unknown\n");
-    put(&loopback, "type", "772\n");
-    put(&fabric, "ifindex", "2\n");
-    put(&fabric, "operstate", "up\n");
-    put(&fabric, "type", "1\n");
-    put(&fabric, "mtu", "%d\n", WEFT_INTERFACE_MTU);
-    put(&fabric, "address", "02:00:%02x:%02x:%02x:%02x\n", address >> 24, address >> 16 & 0xff,
-        address >> 8 & 0xff, address & 0xff);
-    put(&fabric, "device/infiniband/weft0/node_type", "1: CA\n");
-    put_link(files, "lo", loopback.path);
-    put_link(files, "weft0", fabric.path);
-    free((char *)loopback.path);
-    free((char *)fabric.path);
-    free(folder);
+    for (int index = 1; index <= WEFT_INTERFACES; index++) {
+        struct weft_interface interface = weft_interface_at(files->node, index);
+        const uint8_t *octets = interface.hardware_address;
+        char *folder = weft_sim_format("%s-%s", files->path, interface.name);
+        struct node_files device = {files->host, files->node, folder};
+        put(&device, "ifindex", "%d\n", index);
+        put(&device, "operstate", "up\n");
+        put(&device, "type", "%u\n", interface.type);
+        put(&device, "mtu", "%d\n", interface.mtu);
+        put(&device, "address", "%02x:%02x:%02x:%02x:%02x:%02x\n", octets[0], octets[1], octets[2],
+            octets[3], octets[4], octets[5]);
+        if (index == WEFT_FABRIC_INTERFACE) {
+            put(&device, "device/infiniband/weft0/node_type", "1: CA\n");
+        }
+        put_link(files, interface.name, folder);
+        free(folder);
+    }
 }
 
 static const struct entry {

@@ -14,6 +14,7 @@ enum weft_socket_state {
     WEFT_SOCKET_LISTENING,
     WEFT_SOCKET_CONNECTED,
     WEFT_SOCKET_DATAGRAM,
+    WEFT_SOCKET_NETLINK,
 };
 
 enum weft_segment_kind { WEFT_SEGMENT_DATA, WEFT_SEGMENT_END, WEFT_SEGMENT_RESET };
@@ -84,6 +85,10 @@ struct weft_ip_endpoint weft_socket_source(struct weft_socket *socket, struct we
 struct weft_socket *weft_socket_bound_to(struct weft_socket *sender, struct weft_ip_endpoint to,
                                          enum weft_socket_state state);
 void weft_socket_close(struct weft_socket *socket);
+
+/* netlink.c */
+
+void weft_netlink_answer(const struct weft_socket *socket, const void *data, size_t length);
 
 /* streams.c */
 

@@ -22,7 +22,8 @@ WEFT_EVENT_TYPE(weft_event_tcp_connected, "tcp.connect", {"node"}, {"port"}, {"r
 
 int weft_socket_pair(enum weft_socket_role role, int pair[2], uint64_t *inode)
 {
-    int type = role == WEFT_ROLE_DATAGRAM ? SOCK_SEQPACKET : SOCK_STREAM;
+    int type =
+        role == WEFT_ROLE_DATAGRAM || role == WEFT_ROLE_NETLINK ? SOCK_SEQPACKET : SOCK_STREAM;
     if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0) {
         return -ENFILE;
     }
@@ -56,7 +57,9 @@ static struct weft_socket *create(struct weft_processes *host, uint32_t node,
         .inode = inode,
         .number = host->sockets->created++,
         .node = node,
-        .state = role == WEFT_ROLE_DATAGRAM ? WEFT_SOCKET_DATAGRAM : WEFT_SOCKET_FRESH,
+        .state = role == WEFT_ROLE_DATAGRAM  ? WEFT_SOCKET_DATAGRAM
+                 : role == WEFT_ROLE_NETLINK ? WEFT_SOCKET_NETLINK
+                                             : WEFT_SOCKET_FRESH,
         .own = pair[0],
         .unaccepted = pair[1],
         .task.run = weft_socket_deliver,
@@ -258,8 +261,8 @@ char *weft_socket_describe(struct weft_processes *host, uint64_t inode)
 
 static bool answer_socket(struct weft_thread *thread, int64_t *args)
 {
-    struct weft_socket *socket = create(thread->process->host, thread->process->node,
-                                        args[0] ? WEFT_ROLE_DATAGRAM : WEFT_ROLE_UNCONNECTED);
+    struct weft_socket *socket =
+        create(thread->process->host, thread->process->node, (enum weft_socket_role)args[0]);
     if (!socket) {
         return weft_thread_reply(thread, -ENFILE);
     }

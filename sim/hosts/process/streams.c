@@ -65,7 +65,7 @@ static void route_datagram(struct weft_socket *socket, char *packet, size_t leng
 /* Takes what the process has written, as far as the peer has room. */
 static void collect(struct weft_socket *socket, bool hung_up)
 {
-    static char buffer[16 * BLOCK_BYTES]; /* Holds any datagram. */
+    static _Alignas(uint64_t) char buffer[16 * BLOCK_BYTES]; /* Holds any datagram. */
     size_t taken = socket->throttled ? BLOCK_BYTES : 0;
     bool stream = socket->state == WEFT_SOCKET_CONNECTED;
     while (!socket->sent_end) {
@@ -76,6 +76,8 @@ static void collect(struct weft_socket *socket, bool hung_up)
         }
         if (length > 0 && stream) {
             transmit(socket, socket->peer, WEFT_SEGMENT_DATA, buffer, (size_t)length);
+        } else if (length > 0 && socket->state == WEFT_SOCKET_NETLINK) {
+            weft_netlink_answer(socket, buffer, (size_t)length);
         } else if (length >= (ssize_t)sizeof(struct weft_ip_endpoint)) {
             route_datagram(socket, buffer, (size_t)length);
         } else if (length == 0) {
@@ -160,7 +162,7 @@ void weft_sockets_pump(struct weft_processes *host)
                 continue;
             }
             bool hung_up = events[i].events & EPOLLHUP;
-            if (socket->state == WEFT_SOCKET_CONNECTED || socket->state == WEFT_SOCKET_DATAGRAM) {
+            if (socket->state != WEFT_SOCKET_FRESH && socket->state != WEFT_SOCKET_LISTENING) {
                 collect(socket, hung_up);
             }
             if (hung_up) {

@@ -64,17 +64,21 @@ CASE(names)
     CHECK(getnameinfo((struct sockaddr *)&address, sizeof address, name, sizeof name, NULL, 0, 0) ==
           0);
     CHECK(strcmp(name, "n0") == 0);
-    FAILS_WITH(socket(AF_NETLINK, SOCK_RAW, 0), EAFNOSUPPORT);
+    FAILS_WITH(socket(AF_PACKET, SOCK_RAW, 0), EAFNOSUPPORT);
     FAILS_WITH(socket(AF_INET, SOCK_RAW, IPPROTO_ICMP), EPROTONOSUPPORT);
 }
 
 CASE(interfaces)
 {
     struct ifaddrs *list;
-    CHECK(getifaddrs(&list) == 0 && strcmp(list->ifa_next->ifa_name, "weft0") == 0);
+    CHECK(getifaddrs(&list) == 0);
+    const struct ifaddrs *last = list;
+    while (last->ifa_next) {
+        last = last->ifa_next;
+    }
     struct sockaddr_in own = address_of(rank() ? "n1" : "n0");
     own.sin_port = 0;
-    CHECK(memcmp(list->ifa_next->ifa_addr, &own, sizeof own) == 0);
+    CHECK(strcmp(last->ifa_name, "weft0") == 0 && memcmp(last->ifa_addr, &own, sizeof own) == 0);
     freeifaddrs(list);
     struct if_nameindex *indexes = if_nameindex();
     char name[IF_NAMESIZE];
