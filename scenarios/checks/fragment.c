@@ -2,6 +2,8 @@
  * Checks the fragment transport's invariants: each byte lands once, in bounds and in a live region,
  * and credits, descriptors and references are conserved.
  */
+#include "scenarios/checks/fragment.h"
+
 #include <inttypes.h>
 
 #include "core/fragment/events.h"
@@ -323,7 +325,7 @@ static void on_discard(void *context, struct weft_actor *actor, const struct wef
     ++*weft_verdict_counter(actor->engine, stale ? "fragment.stale" : "fragment.malformed");
 }
 
-static void *start(struct weft_run *run)
+void *weft_fragment_checker_start(struct weft_engine *engine, bool damaged_packets)
 {
     static const struct {
         const struct weft_event_type *type;
@@ -336,15 +338,15 @@ static void *start(struct weft_run *run)
         {&weft_fragment_discarded, on_discard},  {&weft_fragment_joined, on_join},
     };
     struct checker *checker = WEFT_NEW(struct checker);
-    checker->engine = run->world.engine;
-    checker->damaged_packets = weft_scenario_uses(run->scenario, "faults", "inject");
+    checker->engine = engine;
+    checker->damaged_packets = damaged_packets;
     for (size_t i = 0; i < WEFT_COUNT_OF(listeners); i++) {
         weft_journal_listen(checker->engine, listeners[i].type, listeners[i].listener, checker);
     }
     return checker;
 }
 
-static void destroy(void *state)
+void weft_fragment_checker_destroy(void *state)
 {
     struct checker *checker = state;
     for (size_t i = 0; i < checker->process_capacity; i++) {
@@ -357,11 +359,17 @@ static void destroy(void *state)
     free(checker);
 }
 
+static void *start(struct weft_run *run)
+{
+    return weft_fragment_checker_start(run->world.engine,
+                                       weft_scenario_uses(run->scenario, "faults", "inject"));
+}
+
 static const struct weft_run_hook fragment_checker = {
     .name = "check fragment",
     .stage = WEFT_STAGE_CHECKS,
     .start = start,
-    .destroy = destroy,
+    .destroy = weft_fragment_checker_destroy,
 };
 
 WEFT_REGISTER(weft_run_hooks, fragment_checker);

@@ -4,6 +4,8 @@
  *
  * Overtaking comes to light when the overtaken message is taken, which keeps the cost constant.
  */
+#include "scenarios/checks/matching.h"
+
 #include <inttypes.h>
 
 #include "core/fragment/events.h"
@@ -202,19 +204,18 @@ static void on_withdrawal(void *context, struct weft_actor *actor, const struct 
     }
 }
 
-static void *start(struct weft_run *run)
+void *weft_matching_checker_start(struct weft_engine *engine, uint32_t first_sequence)
 {
     struct checker *checker = WEFT_NEW(struct checker);
-    checker->engine = run->world.engine;
-    checker->first_sequence =
-        (uint32_t)weft_scenario_settings(run->scenario)->fragment.first_sequence;
+    checker->engine = engine;
+    checker->first_sequence = first_sequence;
     weft_journal_listen(checker->engine, &weft_fragment_matched, on_match, checker);
     weft_journal_listen(checker->engine, &weft_fragment_claimed, on_claim, checker);
     weft_journal_listen(checker->engine, &weft_fragment_withdrawn, on_withdrawal, checker);
     return checker;
 }
 
-static void destroy(void *state)
+void weft_matching_checker_destroy(void *state)
 {
     struct checker *checker = state;
     for (struct stream *stream = checker->streams; stream; stream = stream->hh.next) {
@@ -225,11 +226,18 @@ static void destroy(void *state)
     free(checker);
 }
 
+static void *start(struct weft_run *run)
+{
+    const struct weft_settings *settings = weft_scenario_settings(run->scenario);
+    return weft_matching_checker_start(run->world.engine,
+                                       (uint32_t)settings->fragment.first_sequence);
+}
+
 static const struct weft_run_hook matching_checker = {
     .name = "check matching",
     .stage = WEFT_STAGE_CHECKS,
     .start = start,
-    .destroy = destroy,
+    .destroy = weft_matching_checker_destroy,
 };
 
 WEFT_REGISTER(weft_run_hooks, matching_checker);
