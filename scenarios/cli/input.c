@@ -1,12 +1,11 @@
 #include "scenarios/cli/input.h"
 
-#include <errno.h>
-#include <fts.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "scenarios/cli/walk.h"
 
 enum { PLATFORM = 0x200, SET, WITH, BACKEND, STRICT, TIMEOUT };
 
@@ -107,53 +106,23 @@ static bool keep(struct weft_input *input, struct weft_scenario *scenario, char 
     return scenario != NULL;
 }
 
-static bool load_file(struct weft_input *input, const struct weft_overrides *overrides,
-                      const char *path)
+struct loading {
+    struct weft_input *input;
+    const struct weft_overrides *overrides;
+};
+
+static bool load_file(void *context, const char *path, bool named)
 {
+    const struct loading *loading = context;
     char *error = NULL;
-    struct weft_scenario *scenario = weft_scenario_load(path, overrides, &error);
-    bool good = keep(input, scenario, error);
-    struct stat status;
-    if (!good && stat(path, &status) == 0 && (status.st_mode & S_IXUSR) && !strstr(path, ".y")) {
-        fprintf(stderr, "help: to run a program, write: -n RANKS -- %s\n", path);
+    struct weft_scenario *scenario = weft_scenario_load(path, loading->overrides, &error);
+    if (!scenario && named && !strcasestr(path, ".y") && access(path, X_OK) == 0) {
+        free(error);
+        error = weft_string_format("%s: error: this is a program, not a scenario\n"
+                                   "help: write 'weft run -n RANKS -- %s'\n",
+                                   path, path);
     }
-    return good;
-}
-
-static bool is_scenario(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0);
-}
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static bool load_folder(struct weft_input *input, const struct weft_overrides *overrides,
-                        char *path)
-{
-    FTS *walk = weft_need(fts_open((char *[]){path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name));
-    bool good = true, found = false;
-    for (FTSENT *entry; (entry = fts_read(walk));) {
-        /* Hidden files are editors' and tools', and weft-out holds weft's own. */
-        if (entry->fts_level > 0 &&
-            (*entry->fts_name == '.' || strcmp(entry->fts_name, "weft-out") == 0)) {
-            fts_set(walk, entry, FTS_SKIP);
-        } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-            fprintf(stderr, "%s: error: %s\n", entry->fts_path, strerror(entry->fts_errno));
-            good = false;
-        } else if (!S_ISDIR(entry->fts_statp->st_mode) && is_scenario(entry->fts_name)) {
-            found = true;
-            good &= load_file(input, overrides, entry->fts_path);
-        }
-    }
-    fts_close(walk);
-    if (good && !found) {
-        fprintf(stderr, "%s: error: this folder has no .yaml or .yml file\n", path);
-    }
-    return good && found;
+    return keep(loading->input, scenario, error);
 }
 
 /* A YAML scalar for any text. With `literal`, a program's `${` is not expanded. */
@@ -199,13 +168,11 @@ static bool load_all(struct weft_input *input, const struct weft_overrides *over
     if (input->ranks) {
         return load_program(input, overrides);
     }
+    const struct weft_walk walk = {(const char *const[]){".yaml", ".yml", NULL}, "weft-out",
+                                   load_file, &(struct loading){input, overrides}};
     bool good = true;
     for (size_t i = 0; i < input->words.count; i++) {
-        struct stat status;
-        char *path = input->words.items[i];
-        good &= stat(path, &status) == 0 && S_ISDIR(status.st_mode)
-                    ? load_folder(input, overrides, path)
-                    : load_file(input, overrides, path);
+        good &= weft_walk(&walk, input->words.items[i]);
     }
     return good;
 }

@@ -120,8 +120,7 @@ static void report_runs(const struct task *task, json_t *runs)
         read_run(task, json_is_array(runs) ? json_array_get(runs, i) : runs, &result);
         if (i + 1 == count && result.outcome == WEFT_OUTCOME_PASS && !worst.known_failure &&
             must_show_known_failure(task)) {
-            weft_result_fail(&result, WEFT_FAILURE_EXPECTATION,
-                             "no seed shows the known failure any more; remove 'known_failure'");
+            weft_result_fail(&result, WEFT_FAILURE_EXPECTATION, WEFT_KNOWN_FAILURE_GONE);
         }
         weft_report_add(report, &result);
         if (i == 0 || gravity[result.outcome] > gravity[worst.outcome]) {

@@ -7,4 +7,11 @@
 /* U+FFFD replaces what is not UTF-8. NULL gives NULL, which json_pack's "o*" leaves out. */
 json_t *weft_json_text(const char *text);
 
+/* The string under `key`, or "". */
+static inline const char *weft_json_text_at(json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
 #endif

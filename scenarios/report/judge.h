@@ -4,6 +4,9 @@
 
 #include "scenarios/report/result.h"
 
+#define WEFT_KNOWN_FAILURE_GONE                                                                    \
+    "no seed shows the known failure; if it is fixed, remove known_failure"
+
 struct weft_judging {
     /* The calm simulated schedule, to which alone latency, throughput and the digest apply. */
     bool calm;

@@ -1,18 +1,12 @@
 /* weft-junit: turns a result file on standard input into JUnit XML on standard output. */
 #include <errno.h>
-#include <jansson.h>
 #include <libxml/xmlwriter.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "scenarios/format/memory.h"
-
-static const char *text_at(json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
+#include "scenarios/report/json.h"
 
 /* XML 1.0 has no way to write most control characters, U+FFFE or U+FFFF. */
 static xmlChar *legal_copy(const char *text)
@@ -58,21 +52,22 @@ static double seconds_of(json_t *entry)
 /* The element that holds a run's verdict, or NULL for a pass. */
 static const char *verdict_element(json_t *run)
 {
-    return json_object_get(run, "failure")               ? "failure"
-           : json_object_get(run, "error")               ? "error"
-           : strcmp(text_at(run, "status"), "skip") == 0 ? "skipped"
-                                                         : NULL;
+    return json_object_get(run, "failure")                         ? "failure"
+           : json_object_get(run, "error")                         ? "error"
+           : strcmp(weft_json_text_at(run, "status"), "skip") == 0 ? "skipped"
+                                                                   : NULL;
 }
 
 static void write_verdict(xmlTextWriterPtr xml, json_t *run, const char *element)
 {
     json_t *failure = json_object_get(run, "failure");
     json_t *details = failure ? failure : run;
-    const char *message = text_at(details, json_object_get(run, "error") ? "error" : "message");
+    const char *message =
+        weft_json_text_at(details, json_object_get(run, "error") ? "error" : "message");
     open_element(xml, element);
     write_text(xml, "message", "%.*s", (int)strcspn(message, "\n"), message);
     if (failure) {
-        write_text(xml, "type", "%s", text_at(failure, "kind"));
+        write_text(xml, "type", "%s", weft_json_text_at(failure, "kind"));
     }
     write_text(xml, NULL, "%s\n", message);
     size_t index;
@@ -80,11 +75,11 @@ static void write_verdict(xmlTextWriterPtr xml, json_t *run, const char *element
     json_array_foreach(json_object_get(run, "notes"), index, note) {
         write_text(xml, NULL, "note: %s\n", json_is_string(note) ? json_string_value(note) : "");
     }
-    if (*text_at(details, "replay")) {
-        write_text(xml, NULL, "recorded: %s\n", text_at(details, "replay"));
+    if (*weft_json_text_at(details, "replay")) {
+        write_text(xml, NULL, "recorded: %s\n", weft_json_text_at(details, "replay"));
     }
-    if (*text_at(details, "command")) {
-        write_text(xml, NULL, "replay: %s\n", text_at(details, "command"));
+    if (*weft_json_text_at(details, "command")) {
+        write_text(xml, NULL, "replay: %s\n", weft_json_text_at(details, "command"));
     }
     xmlTextWriterEndElement(xml);
 }
@@ -92,9 +87,9 @@ static void write_verdict(xmlTextWriterPtr xml, json_t *run, const char *element
 /* `entry` is a run, or a sweep in which nothing failed. */
 static void write_case(xmlTextWriterPtr xml, json_t *entry)
 {
-    const char *scenario = text_at(entry, "scenario");
-    const char *file = text_at(entry, "file");
-    const char *seed = text_at(entry, "seed");
+    const char *scenario = weft_json_text_at(entry, "scenario");
+    const char *file = weft_json_text_at(entry, "file");
+    const char *seed = weft_json_text_at(entry, "seed");
     open_element(xml, "testcase");
     if (!*seed) {
         write_text(xml, "name", "%s (explored)", scenario);
@@ -108,9 +103,9 @@ static void write_case(xmlTextWriterPtr xml, json_t *entry)
     if (verdict_element(entry)) {
         write_verdict(xml, entry, verdict_element(entry));
     }
-    if (*text_at(entry, "output")) {
+    if (*weft_json_text_at(entry, "output")) {
         open_element(xml, "system-out");
-        write_text(xml, NULL, "%s", text_at(entry, "output"));
+        write_text(xml, NULL, "%s", weft_json_text_at(entry, "output"));
         xmlTextWriterEndElement(xml);
     }
     xmlTextWriterEndElement(xml);
