@@ -5,7 +5,7 @@
 #include "scenarios/format/quantity.h"
 #include "scenarios/format/scenario.h"
 
-enum { WEFT_MAX_DECODED_BYTES = 1 << 30 };
+enum { WEFT_MAX_DECODED_BYTES = 512 << 20 };
 
 /* A step on the way from the root to the value being read. */
 struct weft_step {

@@ -103,7 +103,7 @@ static bool decode_value(struct weft_decoder *decoder, const struct weft_key *ke
 {
     if (weft_arena_bytes(decoder->arena) > WEFT_MAX_DECODED_BYTES) {
         return weft_reject(decoder, node, "split it into smaller scenarios",
-                           "the scenario passes the limit of 1 GiB of memory once read");
+                           "the scenario passes the limit of 512 MiB of memory once read");
     }
     return key->type->decode(decoder, key, node, field);
 }

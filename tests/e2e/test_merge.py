@@ -1,0 +1,105 @@
+"""`weft merge`."""
+import json
+import shutil
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+from harness import ROOT, WEFT, run, scenario, weft
+
+# Which seeds fail depends on the random losses that each draws.
+SOMETIMES = """\
+traffic: [fragment: {from: 0, to: 1, count: 20}]
+faults: [drop: {from: n0, probability: 3%}]
+expect: {counters: {faults.fired: {max: 1}}}
+"""
+SWEEP = ["--seeds", 22, "--keep-going", "--jobs", 1]
+
+
+def explore(folder, output, *arguments):
+    run(WEFT, "explore", "scenario.yaml", "--json", output, *arguments, cwd=folder, status=None)
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("swept")
+    scenario(folder, SOMETIMES)
+    explore(folder, "whole.json", *SWEEP)
+    for shard in range(1, 5):
+        explore(folder, f"shards/{shard}.json", *SWEEP, "--shard", f"{shard}/4")
+    return folder
+
+
+@pytest.fixture
+def folder(swept, tmp_path):
+    return shutil.copytree(swept, tmp_path / "copy")
+
+
+def verdicts(results):
+    return results["summary"], [(entry["seed"], entry["failure"]["message"]) for entry in results["runs"]]
+
+
+def test_four_shards_give_the_verdicts_of_one_sweep(folder):
+    whole = json.loads((folder / "whole.json").read_text())
+    assert 0 < whole["summary"]["failed"] < whole["summary"]["runs"] == 22
+    (folder / "shards" / "trace.json").write_text('{"traceEvents": []}')
+    for _ in range(2):
+        run(WEFT, "merge", "shards", "--json", "shards/all.json", cwd=folder, status=1)
+    merged = json.loads((folder / "shards" / "all.json").read_text())
+    assert verdicts(merged) == verdicts(whole)
+    assert [(sweep["runs"], sweep["shards"]) for sweep in merged["sweeps"]] == [(22, 1)]
+
+
+def refusal(folder):
+    done = weft(folder, "merge", "shards", status=2)
+    assert done.json is None
+    return done.stderr
+
+
+def test_a_missing_shard_is_refused(folder):
+    (folder / "shards" / "3.json").unlink()
+    assert "shard 3/4 of 'scenario' is missing" in refusal(folder)
+
+
+def test_a_repeated_shard_is_refused(folder):
+    explore(folder, "shards/again.json", *SWEEP, "--shard", "2/4")
+    assert "shard 2/4 of 'scenario' is repeated" in refusal(folder)
+    shutil.copy(folder / "shards" / "1.json", folder / "shards" / "again.json")
+    assert "these results are repeated" in refusal(folder)
+
+
+@pytest.mark.parametrize("difference", [["--first-seed", 2], ["--seeds", 8], ["--set", "network.latency=1us"]])
+def test_a_mismatched_shard_is_refused(folder, difference):
+    explore(folder, "shards/4.json", *SWEEP, "--shard", "4/4", *difference)
+    assert "does not match the one in shards/1.json" in refusal(folder)
+
+
+@pytest.mark.parametrize("old, new, complaint", [
+    ('"version": 1', '"version": 2', "version 1, not 2"),
+    ('"summary"', '"summery"', "not a result file"),
+    ('"passed": ', '"passed": 1', "'summary' is damaged"),
+    ('"shard": 1', '"shard": 5', "'sweeps' is damaged"),
+    ('"interrupted": false', '"interrupted": true', "was interrupted"),
+    ("\n}", "", "1.json:"),
+])
+def test_a_damaged_file_is_refused(folder, old, new, complaint):
+    path = folder / "shards" / "1.json"
+    path.write_text(path.read_text().replace(old, new))
+    assert complaint in refusal(folder)
+
+
+def test_only_all_the_shards_can_show_that_a_known_failure_has_gone(tmp_path):
+    scenario(tmp_path, "traffic: [fragment: {from: 0, to: 1}]\nknown_failure: deadlock")
+    for shard in (1, 2):
+        explore(tmp_path, f"shards/{shard}.json", "--seeds", 4, "--shard", f"{shard}/2")
+    assert "remove known_failure" in weft(tmp_path, "merge", "shards", status=1).stdout
+
+
+def test_a_stored_version_1_file_joins_other_results(tmp_path):
+    scenario(tmp_path, "traffic: [fragment: {from: 0, to: 1}]")
+    explore(tmp_path, "sweep.json", "--seeds", 3)
+    stored = ROOT / "tests" / "e2e" / "result-version-1.json"
+    done = weft(tmp_path, "merge", stored, "sweep.json", "--junit", "all.xml", status=1)
+    assert done.json["summary"] == {"runs": 6, "passed": 4, "failed": 1, "skipped": 1}
+    assert done.json["runs"] == json.loads(stored.read_text())["runs"]
+    names = [case.get("name") for case in ElementTree.parse(tmp_path / "all.xml").iter("testcase")]
+    assert names == ["a-pass", "b-deadlock", "c-known", "scenario (explored)"]
