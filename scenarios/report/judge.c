@@ -146,7 +146,8 @@ static void check_failure(struct trial *trial)
     struct weft_result *result = trial->result;
     const char *kind = weft_failure_names[failure->kind];
     if (shows(result, failure)) {
-        weft_result_conclude(result, WEFT_OUTCOME_PASS, "expected %s: %s", kind, result->message);
+        weft_result_conclude(result, WEFT_OUTCOME_PASS, "expected failure (%s): %s", kind,
+                             result->message);
     } else if (failure->given && result->outcome == WEFT_OUTCOME_FAIL) {
         weft_result_note(result, "the scenario expects a failure of kind '%s'%s%s", kind,
                          failure->matches ? " that matches " : "",
@@ -197,7 +198,7 @@ void weft_judge(const struct weft_scenario *scenario, struct weft_judging judgin
     }
     if (shows(result, &scenario->known_failure)) {
         result->known_failure = true;
-        weft_result_conclude(result, WEFT_OUTCOME_SKIP, "known %s: %s",
+        weft_result_conclude(result, WEFT_OUTCOME_SKIP, "known failure (%s): %s",
                              weft_failure_names[result->kind], result->message);
     }
     if (judging.strict) {
