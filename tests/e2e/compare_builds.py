@@ -1,4 +1,4 @@
-"""Two builds give the same digests. `make test-builds` runs this, since it needs a second build."""
+"""Two builds give the same digests. `make test-determinism` runs this, since it needs a second build."""
 import json
 import os
 from pathlib import Path

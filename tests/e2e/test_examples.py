@@ -7,6 +7,7 @@ import pytest
 from harness import LIBRARY, WEFT, run, scenario, weft
 
 EXAMPLES = LIBRARY / "examples"
+SEEDS = int(os.environ.get("WEFT_EXAMPLE_SEEDS", 10))  # `make test-determinism` tries 100.
 BOTH = pytest.mark.parametrize("name", ["mixed", "link-flap"])
 
 
@@ -66,8 +67,8 @@ def test_twenty_runs_at_once_give_one_digest(tmp_path, name):
 
 
 @BOTH
-def test_a_hundred_seeds_pass_with_different_schedules(tmp_path, name):
-    runs = weft(tmp_path, "run", EXAMPLES / f"{name}.yaml", "--set", "seeds=100", timeout=600).json["runs"]
-    assert [(entry["seed"], entry["status"]) for entry in runs] == [(str(n), "pass") for n in range(101)]
-    assert len({entry["digest"] for entry in runs}) == 101
-    assert only_run(tmp_path, EXAMPLES / f"{name}.yaml", "--seed", 57)["digest"] == runs[57]["digest"]
+def test_seeds_pass_with_different_schedules(tmp_path, name):
+    runs = weft(tmp_path, "run", EXAMPLES / f"{name}.yaml", "--set", f"seeds={SEEDS}", timeout=600).json["runs"]
+    assert [(entry["seed"], entry["status"]) for entry in runs] == [(str(n), "pass") for n in range(SEEDS + 1)]
+    assert len({entry["digest"] for entry in runs}) == SEEDS + 1
+    assert only_run(tmp_path, EXAMPLES / f"{name}.yaml", "--seed", 7)["digest"] == runs[7]["digest"]

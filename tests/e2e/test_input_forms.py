@@ -57,7 +57,7 @@ PAST_A_LIMIT = {
     "aliases of long text": (doubling(12, "x" * 1_000_000), "limit of 1000000 values"),
     "items": ("traffic:\n" + ITEM * 10_001, "limit of 10000 items"),
     "ranks": ("nodes: 65536\nranks_per_node: 65536", "limit of 131072 ranks"),
-    "lists of ranks": ("nodes: 65536\ntraffic:\n" + "- fragment: {from: 0-65535, to: 0-65535}\n" * 2000,
+    "lists of ranks": ("nodes: 2\nranks_per_node: 32768\ntraffic:\n" + "- fragment: {from: 0-65535, to: 0-65535}\n" * 2000,
                        "limit of 512 MiB"),
     "an endless file": ("traffic: [fragment: {csv: /dev/zero}]", "limit of 128 MiB"),
     "recorded messages": ("traffic: [fragment: {csv: long.csv}]", "limit of 2000000 messages"),

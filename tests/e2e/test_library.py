@@ -9,6 +9,13 @@ from harness import LIBRARY, ROOT, WEFT, run, weft
 TOPICS = sorted(path.name for path in LIBRARY.iterdir() if path.is_dir())
 
 
+class EditorLoader(yaml.SafeLoader):
+    """As in YAML 1.2, which editors follow, the key `on` is text."""
+
+    yaml_implicit_resolvers = {first: resolvers for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+                               if first != "o"}
+
+
 @pytest.mark.parametrize("topic", TOPICS)
 def test_the_topic_passes(tmp_path, topic):
     runs = weft(tmp_path, "run", LIBRARY / topic).json["runs"]
@@ -27,6 +34,6 @@ def test_the_schema_accepts_the_library_and_refuses_a_slip():
     jsonschema.Draft7Validator.check_schema(schema)
     validator = jsonschema.Draft7Validator(schema)
     for path in LIBRARY.rglob("*.yaml"):
-        validator.validate(yaml.safe_load(path.read_text()))
+        validator.validate(yaml.load(path.read_text(), Loader=EditorLoader))
     for slip in ({"network": {"latncy": "1us"}}, {"traffic": [{"fragment": {"sise": 1}}]}, {"nodes": []}):
         assert not validator.is_valid(slip)

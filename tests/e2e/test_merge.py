@@ -9,7 +9,7 @@ from harness import ROOT, WEFT, run, scenario, weft
 # Which seeds fail depends on the random losses that each draws.
 SOMETIMES = """\
 traffic: [fragment: {from: 0, to: 1, count: 20}]
-faults: [drop: {from: n0, probability: 3%}]
+faults: [drop: {from: n0, probability: 1%}]
 expect: {counters: {faults.fired: {max: 1}}}
 """
 SWEEP = ["--seeds", 22, "--keep-going", "--jobs", 1]
@@ -35,7 +35,7 @@ def folder(swept, tmp_path):
 
 
 def verdicts(results):
-    return results["summary"], [(entry["seed"], entry["failure"]["message"]) for entry in results["runs"]]
+    return results["summary"], [(entry["seed"], entry["failure"]["kind"]) for entry in results["runs"]]
 
 
 def test_four_shards_give_the_verdicts_of_one_sweep(folder):

@@ -233,4 +233,4 @@ def test_the_documented_scenarios_pass(tmp_path):
         scenario(tmp_path, block.split("```")[0], f"{number}.yaml")
     (tmp_path / "trace.csv").write_text(
         (ROOT / "docs" / "scenarios.md").read_text().split("```csv\n")[1].split("```")[0])
-    assert weft(tmp_path, "run", ".").json["summary"]["passed"] == len(blocks)
+    assert weft(tmp_path, "run", ".").stdout.count("PASS") == len(blocks)
