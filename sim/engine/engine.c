@@ -15,46 +15,67 @@ struct entry {
 };
 
 /* A binary heap whose slots count from 1. Tasks know their slots, so that they can be moved. */
-struct weft_queue {
+struct heap {
     struct entry *entries;
     size_t capacity;
     uint32_t count;
+};
+
+/*
+ * Most far-off tasks are timeouts, which are moved or cancelled but seldom run. Keeping them apart
+ * leaves the heap that every step sifts small.
+ */
+struct weft_queue {
+    struct heap heaps[2];
     uint64_t scheduled;
 };
+
+enum { FAR_NS = 50000 };
 
 static uint64_t time_of(const struct entry *entry)
 {
     return (uint64_t)(entry->key >> 64);
 }
 
-static void place(struct weft_queue *queue, uint32_t slot, struct entry entry)
+static void place(struct heap *heap, uint32_t slot, struct entry entry)
 {
-    queue->entries[slot] = entry;
+    heap->entries[slot] = entry;
     entry.task->slot = slot;
 }
 
-static void rise(struct weft_queue *queue, uint32_t slot, struct entry entry)
+static void rise(struct heap *heap, uint32_t slot, struct entry entry)
 {
-    for (; slot > 1 && entry.key < queue->entries[slot / 2].key; slot /= 2) {
-        place(queue, slot, queue->entries[slot / 2]);
+    for (; slot > 1 && entry.key < heap->entries[slot / 2].key; slot /= 2) {
+        place(heap, slot, heap->entries[slot / 2]);
     }
-    place(queue, slot, entry);
+    place(heap, slot, entry);
 }
 
 /* Sinks the hole to a leaf before refilling it, which needs no unpredictable branch. */
-static void remove_slot(struct weft_queue *queue, uint32_t slot)
+static void remove_slot(struct heap *heap, uint32_t slot)
 {
-    struct entry *entries = queue->entries;
+    struct entry *entries = heap->entries;
     entries[slot].task->slot = 0;
-    uint32_t last = queue->count--;
+    uint32_t last = heap->count--;
     if (slot == last) {
         return;
     }
     for (uint32_t child; (child = 2 * slot) < last; slot = child) {
         child += child + 1 < last && entries[child + 1].key < entries[child].key;
-        place(queue, slot, entries[child]);
+        place(heap, slot, entries[child]);
     }
-    rise(queue, slot, entries[last]);
+    rise(heap, slot, entries[last]);
+}
+
+/* The heap with the first task, or NULL. */
+static struct heap *first_heap(struct weft_queue *queue)
+{
+    struct heap *near = &queue->heaps[false];
+    struct heap *far = &queue->heaps[true];
+    if (near->count == 0) {
+        return far->count > 0 ? far : NULL;
+    }
+    return far->count > 0 && far->entries[1].key < near->entries[1].key ? far : near;
 }
 
 static uint32_t decide_calmly(struct weft_strategy *strategy, const struct weft_choice *choice)
@@ -82,7 +103,8 @@ void weft_engine_destroy(struct weft_engine *engine)
     weft_journal_destroy(engine->journal);
     weft_sites_destroy(engine->sites);
     weft_actors_destroy(engine->actors);
-    free(engine->queue->entries);
+    free(engine->queue->heaps[false].entries);
+    free(engine->queue->heaps[true].entries);
     free(engine->queue);
     free(engine);
 }
@@ -92,37 +114,41 @@ void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, ui
     WEFT_ASSERT(at_ns >= engine->now_ns);
     struct weft_queue *queue = engine->queue;
     weft_engine_cancel(engine, task);
-    WEFT_RESERVE(queue->entries, queue->capacity, (size_t)queue->count + 2);
-    rise(queue, ++queue->count, (struct entry){(task_key)at_ns << 64 | queue->scheduled++, task});
+    task->far = at_ns - engine->now_ns >= FAR_NS;
+    struct heap *heap = &queue->heaps[task->far];
+    WEFT_RESERVE(heap->entries, heap->capacity, (size_t)heap->count + 2);
+    rise(heap, ++heap->count, (struct entry){(task_key)at_ns << 64 | queue->scheduled++, task});
 }
 
 void weft_engine_cancel(struct weft_engine *engine, struct weft_task *task)
 {
     if (weft_task_scheduled(task)) {
-        remove_slot(engine->queue, task->slot);
+        remove_slot(&engine->queue->heaps[task->far], task->slot);
     }
 }
 
 uint64_t weft_engine_task_ns(const struct weft_engine *engine, const struct weft_task *task)
 {
     WEFT_ASSERT(weft_task_scheduled(task));
-    return time_of(&engine->queue->entries[task->slot]);
+    return time_of(&engine->queue->heaps[task->far].entries[task->slot]);
 }
 
 uint64_t weft_engine_next_ns(const struct weft_engine *engine)
 {
-    return engine->queue->count > 0 ? time_of(&engine->queue->entries[1]) : WEFT_NEVER;
+    const struct heap *heap = first_heap(engine->queue);
+    return heap ? time_of(&heap->entries[1]) : WEFT_NEVER;
 }
 
 bool weft_engine_step(struct weft_engine *engine, uint64_t limit_ns)
 {
-    uint64_t next_ns = weft_engine_next_ns(engine);
-    if (engine->stopped || next_ns == WEFT_NEVER || next_ns > limit_ns) {
+    struct heap *heap = first_heap(engine->queue);
+    if (engine->stopped || !heap ||
+        time_of(&heap->entries[1]) > WEFT_MIN(limit_ns, WEFT_NEVER - 1)) {
         return false;
     }
-    struct weft_task *task = engine->queue->entries[1].task;
-    engine->now_ns = next_ns;
-    remove_slot(engine->queue, 1);
+    struct weft_task *task = heap->entries[1].task;
+    engine->now_ns = time_of(&heap->entries[1]);
+    remove_slot(heap, 1);
     task->run(task);
     return true;
 }

@@ -14,10 +14,11 @@
 
 struct weft_strategy;
 
-/* Something to do at a time. Set `run` and leave `slot` at zero. */
+/* Something to do at a time. Set `run` and leave the rest at zero. */
 struct weft_task {
     void (*run)(struct weft_task *task);
     uint32_t slot; /* 0 unless scheduled. */
+    bool far;
 };
 
 /* Read these freely; only sim/engine writes them. */

@@ -36,7 +36,7 @@ WEFT_TEST(engine, tasks_run_by_time_and_then_by_order_of_scheduling)
         uint64_t action = weft_random_below(&random, 8);
         if (action < 5) {
             job->task.run = check_is_first;
-            job->at_ns = engine->now_ns + weft_random_below(&random, 20);
+            job->at_ns = engine->now_ns + weft_random_below(&random, 20) * 10000;
             job->order = turn;
             weft_engine_schedule(engine, &job->task, job->at_ns);
             CHECK_EQUAL(weft_engine_task_ns(engine, &job->task), job->at_ns);
