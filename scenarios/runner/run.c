@@ -354,6 +354,7 @@ static void explain_stall(struct run *run, uint64_t limit_ns)
                          "(expect.finish_within)%.*s",
                          weft_quantity_show(WEFT_DIMENSION_DURATION, limit_ns).text, shown, waits);
     } else {
+        run->result->virtual_time_ns = stuck_ns;
         weft_result_fail(run->result, WEFT_FAILURE_DEADLOCK, "deadlock at %s of simulated time%.*s",
                          weft_quantity_show(WEFT_DIMENSION_DURATION, stuck_ns).text, shown, waits);
     }

@@ -6,6 +6,7 @@
 
 const char *const weft_choice_names[] = {
     [WEFT_CHOICE_STALL] = "stall",
+    [WEFT_CHOICE_LINGER] = "linger",
     [WEFT_CHOICE_PACKET_DELAY] = "packet_delay",
     [WEFT_CHOICE_FETCH_DELAY] = "fetch_delay",
     [WEFT_CHOICE_COMPLETION_DELAY] = "completion_delay",

@@ -14,9 +14,10 @@
 
 enum weft_choice_kind {
     /* Answers in nanoseconds. */
-    WEFT_CHOICE_STALL,            /* A process or thread pauses before a call or on waking. */
-    WEFT_CHOICE_PACKET_DELAY,     /* A packet takes longer on the wire. */
-    WEFT_CHOICE_FETCH_DELAY,      /* A send queue starts a request, and reads its buffer, later. */
+    WEFT_CHOICE_STALL,        /* A process or thread pauses before a call or on waking. */
+    WEFT_CHOICE_LINGER,       /* A process lets rivals arrive before it takes whichever is first. */
+    WEFT_CHOICE_PACKET_DELAY, /* A packet takes longer on the wire. */
+    WEFT_CHOICE_FETCH_DELAY,  /* A send queue starts a request, and reads its buffer, later. */
     WEFT_CHOICE_COMPLETION_DELAY, /* A completion appears later. */
     /* Answers that pick one of several. */
     WEFT_CHOICE_BUFFER_TIMING, /* When a buffer is read or written, between post and completion. */

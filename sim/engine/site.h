@@ -46,6 +46,9 @@ size_t weft_site_places(const struct weft_site *site, struct weft_source_place *
  */
 char *weft_site_describe(const struct weft_site *site);
 
+/* The offset of a symbol that a module defines, even a hidden one; 0 if it has none. */
+uint64_t weft_module_symbol(const char *module, const char *name);
+
 /* One frame of a backtrace: "serve (server.c:88)". The caller frees it. */
 char *weft_frame_describe(struct weft_frame frame);
 

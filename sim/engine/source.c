@@ -46,6 +46,20 @@ static Dwfl_Module *open_module(const char *path)
     return module->file;
 }
 
+uint64_t weft_module_symbol(const char *module, const char *name)
+{
+    Dwfl_Module *file = open_module(module);
+    for (int i = file ? dwfl_module_getsymtab(file) : 0; i-- > 0;) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *found = dwfl_module_getsym_info(file, i, &symbol, &address, NULL, NULL, NULL);
+        if (found && symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0) {
+            return address;
+        }
+    }
+    return 0;
+}
+
 /* From the C++ runtime, which SimGrid brings. */
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 

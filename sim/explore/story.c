@@ -9,6 +9,7 @@ enum { LINES_MAX = 12 };
 /* What follows the actor's name. A delay's length comes after it. */
 static const char *const deeds[WEFT_CHOICE_KINDS] = {
     [WEFT_CHOICE_STALL] = "stalled",
+    [WEFT_CHOICE_LINGER] = "let other messages arrive for",
     [WEFT_CHOICE_PACKET_DELAY] = "had a packet delayed by",
     [WEFT_CHOICE_FETCH_DELAY] = "started a work request, and read its buffer, late by",
     [WEFT_CHOICE_COMPLETION_DELAY] = "had a completion appear late by",

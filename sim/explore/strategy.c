@@ -10,6 +10,7 @@
  * sides. So each seed follows one tactic, which leaves most of the run alone.
  */
 enum tactic {
+    SPARSE,     /* A stall or two, at calls that are still new, with all else calm. */
     RARE_SITES, /* Delay at some places the first few times they are reached. */
     HOT_SITES,  /* Delay nearly every time at a few places, so that two stalls can coincide. */
     PRIORITIES, /* PCT: slow the process of lowest priority, which changes from time to time. */
@@ -20,19 +21,19 @@ enum tactic {
 };
 
 static const char *const tactic_names[] = {
-    [RARE_SITES] = "rare-sites", [HOT_SITES] = "hot-sites", [PRIORITIES] = "priorities",
-    [AMBUSH] = "ambush",         [BURSTS] = "bursts",       [SLOW_PATHS] = "slow-paths",
-    [NOISE] = "noise",
+    [SPARSE] = "sparse",         [RARE_SITES] = "rare-sites", [HOT_SITES] = "hot-sites",
+    [PRIORITIES] = "priorities", [AMBUSH] = "ambush",         [BURSTS] = "bursts",
+    [SLOW_PATHS] = "slow-paths", [NOISE] = "noise",
 };
 
 /* Seeds take these in turn, so that any ten in a row try every tactic. */
-static const enum tactic rota[] = {AMBUSH, RARE_SITES, SLOW_PATHS, HOT_SITES,  PRIORITIES,
-                                   AMBUSH, NOISE,      BURSTS,     RARE_SITES, HOT_SITES};
+static const enum tactic rota[] = {AMBUSH, SPARSE, SLOW_PATHS, HOT_SITES,  PRIORITIES,
+                                   SPARSE, NOISE,  BURSTS,     RARE_SITES, HOT_SITES};
 
 /* Keeps the seed's uses apart. */
 enum purpose { FOR_SETTINGS, FOR_CHOICE, FOR_PLACE, FOR_ACTOR, FOR_KIND, FOR_LENGTH, FOR_EPOCH };
 
-enum { JITTER_NS = 64, EPOCH_BITS_MAX = 13 };
+enum { JITTER_NS = 64, LINGER_BITS = 19, EPOCH_BITS_MAX = 13 };
 
 /* In choices of a delay: how long an ambush or a burst lasts, and a lull that makes a place rare.
  */
@@ -69,6 +70,13 @@ static bool picks(const struct seeded *seeded, enum purpose purpose, uint64_t ke
     return weft_unit_interval(draw(seeded, purpose, key)) < share;
 }
 
+/* Each seed leaves some kinds calm, and pushes others to the limit. */
+static double rate_of(const struct seeded *seeded, enum weft_choice_kind kind)
+{
+    static const double rates[] = {0, 0.1, 0.5, 0.5, 1};
+    return rates[draw(seeded, FOR_KIND, kind) % WEFT_COUNT_OF(rates)];
+}
+
 static void note_step(struct seeded *seeded, const struct place *place)
 {
     seeded->steps++;
@@ -87,11 +95,16 @@ static double urge(const struct seeded *seeded, const struct weft_choice *choice
 {
     bool stall = choice->kind == WEFT_CHOICE_STALL;
     uint64_t epoch = draw(seeded, FOR_EPOCH, seeded->steps >> seeded->epoch_bits);
+    if (choice->kind == WEFT_CHOICE_LINGER) {
+        return rate_of(seeded, choice->kind);
+    }
     /* A path first taken deep into a run gets one chance, so every tactic makes use of it. */
     if (seeded->steps < seeded->rarity_ends) {
         return place->visits == 1 ? 0.5 : seeded->tactic == AMBUSH ? 0.4 : seeded->share;
     }
     switch (seeded->tactic) {
+    case SPARSE:
+        return stall && choice->actor->site ? seeded->share / 3 / place->visits / place->visits : 0;
     case RARE_SITES:
         return picks(seeded, FOR_PLACE, place->key, stall ? 2 * seeded->share : seeded->share)
                    ? 1.0 / place->visits
@@ -129,6 +142,7 @@ static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *ch
     if (roll < urge(seeded, choice, place)) {
         /* Places differ in length too, so that one stall can outlast another. */
         unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, key) % 3;
+        bits = choice->kind == WEFT_CHOICE_LINGER ? WEFT_MAX(bits, (unsigned)LINGER_BITS) : bits;
         /* A place's delays get shorter as they mount up, so that the budget lasts a long run. */
         uint64_t fair_ns =
             seeded->budget_ns / (32 + 16 * (uint64_t)weft_visits_add(&seeded->delays, key));
@@ -144,13 +158,12 @@ static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *ch
     return (uint32_t)length_ns;
 }
 
-/* Each seed leaves some kinds calm, and pushes others to the limit. */
 static uint32_t decide_option(const struct seeded *seeded, const struct weft_choice *choice,
                               uint64_t random)
 {
-    static const double rates[] = {0, 0.1, 0.5, 0.5, 1};
-    double rate = rates[draw(seeded, FOR_KIND, choice->kind) % WEFT_COUNT_OF(rates)];
-    return weft_unit_interval(random) < rate ? 1 + (uint32_t)random % choice->max : 0;
+    return weft_unit_interval(random) < rate_of(seeded, choice->kind)
+               ? 1 + (uint32_t)random % choice->max
+               : 0;
 }
 
 uint64_t weft_choice_key(uint64_t actor_key, enum weft_choice_kind kind, uint32_t index)
