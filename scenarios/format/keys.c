@@ -63,6 +63,9 @@ static const char *explain_key(struct weft_arena *arena, const char *key, const 
     if (*key >= '0' && *key <= '9') {
         return "a comma ends a value here: write 1000 or 1_000, 0.5, and lists in [brackets]";
     }
+    if (strstr(key, "\u00a0")) {
+        return "this has a no-break space, where YAML needs an ordinary one";
+    }
     if (strchr(key, ':') || strchr(key, '=')) {
         return "write 'key: value', with a space after the colon";
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "scenarios/format/decoder.h"
+#include "scenarios/format/numeral.h"
 
 enum column { TIME, FROM, TO, SIZE, TAG, COLUMNS };
 enum { LONGEST_CELL = 64, MOST_TITLE_ROWS = 100 };
@@ -48,6 +49,9 @@ struct reader {
     size_t line_end;
     size_t title_rows;
     bool has_header;
+    bool surveying; /* It only looks for a number that shows the file's decimal mark. */
+    bool surveyed;
+    char decimal_mark;
     struct header header;
     struct cells cells;
     WEFT_LIST_OF(struct row) rows;
@@ -109,6 +113,14 @@ static void read_heading(struct reader *reader, const char *cell)
     }
 }
 
+/* A spreadsheet's errors, such as #REF!, #N/A and ####, are not comments. */
+static bool is_comment(const char *cell)
+{
+    bool error = cell[0] && cell[1] && !cell[strspn(cell, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?")] &&
+                 (strpbrk(cell, "/!?") || cell[1] == '#');
+    return *cell == '#' && !error;
+}
+
 static void on_cell(void *data, size_t length, void *context)
 {
     struct reader *reader = context;
@@ -119,7 +131,7 @@ static void on_cell(void *data, size_t length, void *context)
              length > LONGEST_CELL - 4 ? "..." : "");
     cells->count++;
     cells->last_filled = length ? cells->count : cells->last_filled;
-    cells->comment |= cells->count == 1 && *text == '#';
+    cells->comment |= cells->count == 1 && is_comment(text);
     if (!reader->has_header) {
         read_heading(reader, text);
         return;
@@ -131,40 +143,42 @@ static void on_cell(void *data, size_t length, void *context)
     }
 }
 
-/* Whether `mark` sets off every group of three digits in the leading number: 1,234,567. */
-static bool groups_thousands(const char *text, char mark)
+static void read_rows(struct reader *reader);
+
+/* Most files never need this, so the rows are searched only when a number could go either way. */
+static char decimal_mark(struct reader *reader)
 {
-    size_t lead = strspn(text, "0123456789");
-    if (lead == 0 || lead > 3 || *text == '0' || text[lead] != mark) {
-        return false;
+    if (!reader->surveyed) {
+        struct reader survey = {reader->decoder, reader->key, reader->file, reader->delimiter,
+                                .surveying = true};
+        read_rows(&survey);
+        reader->surveyed = true;
+        reader->decimal_mark = survey.decimal_mark;
     }
-    for (text += lead; *text == mark; text += 4) {
-        if (strspn(text + 1, "0123456789") != 3) {
-            return false;
-        }
-    }
-    return true;
+    return reader->decimal_mark;
 }
 
-/* Spreadsheets write 1,234.5 in files with commas, and 1.234,5 in files with semicolons. */
-static void normalise_number(const struct reader *reader, enum column column, char *text)
+/* Rewrites a cell as a scenario would spell it. False if its point or comma could mean either. */
+static bool normalise_number(struct reader *reader, enum column column, char *text)
 {
-    bool continental = reader->delimiter == ';';
-    bool has_fractions = column == TIME || *reader->header.units[column] ||
-                         text[strspn(text, "0123456789.,")] != '\0';
-    char mark = continental && strchr(text, '.') ? '.' : ',';
-    bool could_be_decimal = reader->delimiter != ',' && has_fractions &&
-                            strpbrk(text, ".,") == strrchr(text, mark) &&
-                            !strchr(text, mark == '.' ? ',' : '.');
-    bool drop = groups_thousands(text, mark) && !could_be_decimal;
-    bool decimal_comma = continental || !groups_thousands(text, ',');
-    char *out = text;
-    for (const char *at = text; *at; at++) {
-        if (!drop || *at != mark) {
-            *out++ = (char)(*at == ',' && decimal_comma ? '.' : *at);
+    struct weft_numeral numeral = weft_numeral_study(text);
+    if (numeral.unsure) {
+        bool whole = column != TIME && !*reader->header.units[column] && !numeral.has_unit;
+        char mark = decimal_mark(reader);
+        /* Without evidence, the delimiter speaks for a point in one case and a comma in the other.
+         */
+        if (!mark && !whole && reader->delimiter == ';' && numeral.unsure == ',') {
+            mark = ',';
+        } else if (!mark && reader->delimiter == ',') {
+            mark = '.';
         }
+        if (!mark && !whole) {
+            return false;
+        }
+        numeral.decimal_mark = mark == numeral.unsure ? mark : '\0';
     }
-    *out = '\0';
+    weft_numeral_simplify(text, numeral.decimal_mark);
+    return true;
 }
 
 static const char *parse_cell(struct reader *reader, enum column column, uint64_t *value)
@@ -174,7 +188,10 @@ static const char *parse_cell(struct reader *reader, enum column column, uint64_
     if (!*text) {
         return column == TAG ? NULL : "is empty";
     }
-    normalise_number(reader, column, text);
+    if (!normalise_number(reader, column, text)) {
+        return "could have thousands or decimals; write it without a separator, or with a fourth "
+               "decimal";
+    }
     size_t length = strlen(text);
     if (isdigit((unsigned char)text[length - 1])) {
         snprintf(text + length, sizeof text - length, "%s", reader->header.units[column]);
@@ -260,6 +277,10 @@ static void on_row(int terminator, void *context)
     struct reader *reader = context;
     if (!reader->has_header) {
         reader->decoder->error = read_header(reader);
+    } else if (reader->surveying) {
+        for (enum column column = 0; !reader->decimal_mark && column < COLUMNS; column++) {
+            reader->decimal_mark = weft_numeral_study(reader->cells.texts[column]).decimal_mark;
+        }
     } else if (reader->cells.last_filled && !reader->cells.comment) {
         reader->decoder->error = read_message(reader);
     }
@@ -282,6 +303,7 @@ static void read_rows(struct reader *reader)
     csv_set_delim(&parser, (unsigned char)reader->delimiter);
     csv_set_space_func(&parser, reader->delimiter == '\t' ? is_space : NULL);
     while (reader->line_end < file->length && !reader->decoder->error &&
+           !(reader->surveying && reader->decimal_mark) &&
            (reader->has_header || reader->title_rows <= MOST_TITLE_ROWS)) {
         const char *line = file->text + reader->line_end;
         size_t length = strcspn(line, "\r\n");
@@ -293,7 +315,7 @@ static void read_rows(struct reader *reader)
     /* An open quote would have swallowed every later row. */
     csv_set_opts(&parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
     if (!reader->decoder->error && csv_fini(&parser, on_cell, on_row, reader) != 0 &&
-        reader->has_header) {
+        reader->has_header && !reader->surveying) {
         reader->decoder->error = weft_place_error(place_of_cell(reader, 1), "add the closing quote",
                                                   "a quote in this row is never closed");
     }

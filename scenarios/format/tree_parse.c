@@ -60,8 +60,15 @@ static const char *syntax_help(struct parser *parser, struct weft_place place)
 {
     const yaml_parser_t *yaml = &parser->yaml;
     const char *line = weft_place_line(place);
-    if (strncmp(line + strspn(line, " \t"), "\xc2\xa0", 2) == 0) {
-        return "this line is indented with no-break spaces; use ordinary ones";
+    if (strncmp(line, "```", 3) == 0) {
+        return "remove the Markdown fences around the YAML";
+    }
+    const char *odd_space = strstr(parser->source->text, "\u00a0");
+    if (odd_space && odd_space < line + strcspn(line, "\r\n")) {
+        size_t offset = (size_t)(odd_space - parser->source->text);
+        return weft_arena_format(parser->arena,
+                                 "line %u has a no-break space, where YAML needs an ordinary one",
+                                 weft_place_of_byte(parser->source, offset).line);
     }
     if (strstr(yaml->problem, "mapping values are not allowed")) {
         return "check the indentation, and put quotes around text that holds ': '";

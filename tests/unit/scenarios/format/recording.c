@@ -16,8 +16,10 @@ WEFT_TEST(recording, reads_what_spreadsheets_save)
         "time_ms;from;to;size;tag\\r0;0;1;8;0\\r1,5;2;0;1.024;7\\r",
         "time_us;from;to;size;tag\\n0;0;1;8;0\\n1.500,0;2;0;1024,00;7\\n",
         "time_ms;from;to;size;tag\\n0;0;1;8;0\\n1,500;2;0;1KiB;7\\n",
-        "time_ms\\tfrom\\tto\\tsize\\ttag\\n0\\t0\\t1\\t8\\t\\n1.500\\t2\\t0\\t1,024\\t7\\n",
+        "time_ms\\tfrom\\tto\\tsize\\ttag\\n0.0\\t0\\t1\\t8\\t\\n1.500\\t2\\t0\\t1,024\\t7\\n",
         "time_us,from,to,size,tag\\n0,0,1,8,0\\n\\\"1,500\\\",2,0,\\\"1,024\\\",7.0\\n",
+        "time_us;from;to;size;tag\\n1.500;2;0;1\\u00a0024;7\\n0,0;0;1;8;0\\n",
+        "time_ms,from,to,size,tag\\n\\\"1,500\\\",2,0,1 024,7\\n\\\"0,000\\\",0,1,8,0\\n",
         "sep=,\\nTrace of 3 May,,\\n\\n time , src , dst , bytes , tag ,,\\n\\n# a "
         "comment\\n0,0,1,8,0,,\\n"
         ",,,,\\n1.5e-3 s,2,0,1 KiB,7\\n\\n",
@@ -48,6 +50,8 @@ WEFT_TEST(recording, refuses_a_bad_cell_at_its_place)
 {
     static const char *const cases[][2] = {
         {"0,0,1,8,0\\n", "no header names the columns"},
+        {HEADER "#REF!,0,1,8,0\\n", "'#REF!' is not a duration"},
+        {"time_us;from;to;size\\n1.500;0;1;8\\n", "thousands or decimals"},
         {HEADER, "has no messages"},
         {"time,from,to,size,bytes\\n", ":1:19: error: an earlier column"},
         {HEADER "5,0,1,8,0\\n", "give the unit in the heading"},

@@ -47,6 +47,8 @@ WEFT_TEST(scenario, refuses_bad_input)
         {"network:\n  latency: 1us\n\tmodel: flows", "3:1: error: a tab"},
         {"description: a: b", "put quotes around text"},
         {"name: \"a\nnodes: 2", "from line 1 on"},
+        {"```yaml\nnodes: 2\n```", "Markdown fences"},
+        {"nodes:\u00a02\nname: a", "line 1 has a no-break space"},
         {"name: caf\xe9", "1:10: error: byte 0xe9 is not UTF-8"},
         {"name: \"a\\0b\"", "zero byte"},
         {"name: a\x01", "control characters"},
