@@ -125,10 +125,14 @@ static void on_cell(void *data, size_t length, void *context)
 {
     struct reader *reader = context;
     struct cells *cells = &reader->cells;
-    char text[LONGEST_CELL];
+    char text[LONGEST_CELL] = "";
+    if (length) {
+        memcpy(text, data, WEFT_MIN(length, sizeof text - 1));
+    }
     /* The dots keep the start of a long cell from passing for the whole. */
-    snprintf(text, sizeof text, "%.*s%s", LONGEST_CELL - 4, length ? (const char *)data : "",
-             length > LONGEST_CELL - 4 ? "..." : "");
+    if (length >= sizeof text) {
+        memcpy(text + sizeof text - sizeof "...", "...", sizeof "...");
+    }
     cells->count++;
     cells->last_filled = length ? cells->count : cells->last_filled;
     cells->comment |= cells->count == 1 && is_comment(text);
@@ -175,7 +179,9 @@ static bool normalise_number(struct reader *reader, enum column column, char *te
         if (!mark && !whole) {
             return false;
         }
-        numeral.decimal_mark = mark == numeral.unsure ? mark : '\0';
+        if (mark == numeral.unsure) {
+            numeral.decimal_mark = mark;
+        }
     }
     weft_numeral_simplify(text, numeral.decimal_mark);
     return true;
@@ -194,7 +200,7 @@ static const char *parse_cell(struct reader *reader, enum column column, uint64_
     }
     size_t length = strlen(text);
     if (isdigit((unsigned char)text[length - 1])) {
-        snprintf(text + length, sizeof text - length, "%s", reader->header.units[column]);
+        memcpy(text + length, reader->header.units[column], LONGEST_CELL);
     }
     if (column == FROM || column == TO) {
         uint32_t rank = 0;

@@ -18,8 +18,7 @@ static bool complain(const char *path)
     return false;
 }
 
-/* A folder that cannot be made shows when the file is opened. */
-static void make_folders(const char *path)
+void weft_make_parent_folders(const char *path)
 {
     char *prefix = weft_string_copy(path);
     for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -58,7 +57,7 @@ static int open_temporary(struct weft_draft *draft)
         free(draft->path);
         draft->path = target;
     }
-    make_folders(draft->path);
+    weft_make_parent_folders(draft->path);
     const char *slash = strrchr(draft->path, '/');
     draft->temporary = weft_string_format("%.*s.weft-XXXXXX",
                                           slash ? (int)(slash + 1 - draft->path) : 0, draft->path);

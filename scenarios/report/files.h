@@ -30,6 +30,9 @@ WEFT_MUST_CHECK bool weft_file_write(const char *path, struct weft_span content)
 char *weft_file_write_new(const char *folder, const char *stem, const char *extension,
                           struct weft_span content);
 
+/* Silent: a folder that cannot be made shows when a file is opened in it. */
+void weft_make_parent_folders(const char *path);
+
 /* A path relative to the running executable's folder, for the caller to free. */
 char *weft_path_beside_self(const char *relative);
 

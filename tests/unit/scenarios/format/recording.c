@@ -20,11 +20,10 @@ WEFT_TEST(recording, reads_what_spreadsheets_save)
         "time_us,from,to,size,tag\\n0,0,1,8,0\\n\\\"1,500\\\",2,0,\\\"1,024\\\",7.0\\n",
         "time_us;from;to;size;tag\\n1.500;2;0;1\\u00a0024;7\\n0,0;0;1;8;0\\n",
         "time_ms,from,to,size,tag\\n\\\"1,500\\\",2,0,1 024,7\\n\\\"0,000\\\",0,1,8,0\\n",
-        "sep=,\\nTrace of 3 May,,\\n\\n time , src , dst , bytes , tag ,,\\n\\n# a "
-        "comment\\n0,0,1,8,0,,\\n"
-        ",,,,\\n1.5e-3 s,2,0,1 KiB,7\\n\\n",
-        "note,tag,size,to_rank,from_rank,timestamp_s\\n\\\"a,\\nb\\\",7,1024,0,2,1700000000.0015\\n"
-        ",0,8,1,0,1700000000\\n",
+        "sep=,\\nTrace,,\\n\\n time , src , dst , bytes ,tag,,\\n0,0,1,8\\n1.5ms,2,0,1024,7",
+        "time,from,to,size,tag\\n\\n# a comment\\n0,0,1,8,0,,\\n,,,,\\n1.5e-3 s,2,0,1 KiB,7\\n\\n",
+        "note,tag,size,to_rank,from_rank,time\\n\\\"a,\\nb\\\",7,1024,0,2,1.5ms\\n,0,8,1,0,0\\n",
+        "timestamp_s,from,to,size,tag\\n1700000000.0015,2,0,1024,7\\n1700000000,0,1,8,0\\n",
     };
     for (size_t i = 0; i < WEFT_COUNT_OF(forms); i++) {
         char *text = scenario_around(forms[i]);
