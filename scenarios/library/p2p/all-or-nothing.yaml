@@ -4,6 +4,9 @@ traffic:
   - p2p:
       ranks: 0
       steps:
+        # Adding twice is harmless, and leaves old endpoints in memory that the next call may reuse.
+        - add_peers: [1, 0, 2]
+        - add_peers: [1, 0, 2]
         - remove_peers: [1, 2]
         - add_peers: {peers: [1, 7, 2], expect: unreachable} # The job has no rank 7.
         - dump: {verbosity: 1, contains: ["process 1: removed", "process 2: removed"]}
@@ -16,5 +19,5 @@ traffic:
         - remove_peers: [1, 2]
 expect:
   counters:
-    p2p.steps_passed: 10
+    p2p.steps_passed: 12
   probes: [p2p.unreachable_peer, p2p.peer_busy]
