@@ -2,6 +2,7 @@
 
 #include "core/base/assert.h"
 #include "scenarios/cli/isolate.h"
+#include "scenarios/coverage/session.h"
 #include "scenarios/explore/schedule_json.h"
 #include "scenarios/runner/hook.h"
 #include "sim/explore/strategy.h"
@@ -87,6 +88,8 @@ struct errand {
 static json_t *run_errand(void *context)
 {
     const struct errand *errand = context;
+    /* Isolated runs repeat or shrink others, and would make coverage depend on what was found. */
+    weft_coverage_suspend();
     struct weft_trial trial;
     weft_trial_run(errand->subject, errand->plan, &trial);
     json_t *json = json_pack(

@@ -1,0 +1,11 @@
+/* Folders for files that nobody needs afterwards. */
+#ifndef WEFT_SCRATCH_H
+#define WEFT_SCRATCH_H
+
+/* A new one in $TMPDIR. Returns NULL with a message in `*error`, for the caller to free. */
+char *weft_scratch_create(char **error);
+
+/* Removes it, whatever it holds, and frees `path`. */
+void weft_scratch_destroy(char *path);
+
+#endif
