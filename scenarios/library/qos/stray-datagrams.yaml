@@ -1,6 +1,6 @@
 description: Datagrams that are cut short, or carry another job's key, are dropped.
 traffic:
-  - qos: {from: 0, to: 1, timeout: 100us, size: 100B, count: 50}
+  - qos: {from: 0, to: 1, window: 4, timeout: 100ms, size: 100B, count: 50}
 faults:
   - inject: {message: qos.data, rank: 0, truncate: -1, count: 3, at: 0us}
   # Its payload is wrong too, and it comes in place of the real one.
