@@ -117,6 +117,9 @@ static int count_ready(const struct batch *batch)
 static int gather_ready(struct weft_mpi_call *call, const struct batch *batch, int wanted,
                         bool blocking)
 {
+    if (wanted < batch->active) {
+        weft_mpi_delay(call, call->mpi->host->linger(call->mpi));
+    }
     weft_mpi_poll(call);
     int ready = count_ready(batch);
     for (bool again = true; again && ready < wanted; again = blocking) {

@@ -67,8 +67,13 @@ struct weft_mpi_referee {
 };
 
 struct weft_mpi_host {
-    /* A call that communicates is about to take effect. Tests and probes are `polling`. */
-    void (*approach)(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling);
+    /*
+     * A call that communicates is about to take effect. Returns how long to put that off, while
+     * earlier calls carry on. Tests and probes are `polling`.
+     */
+    uint64_t (*approach)(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling);
+    /* The same, before a call whose outcome depends on which messages have arrived by then. */
+    uint64_t (*linger)(struct weft_mpi *mpi);
     /* A test or probe has found nothing. The host may let time pass. */
     void (*idle)(struct weft_mpi *mpi);
     uint64_t (*read_clock_ns)(struct weft_mpi *mpi);

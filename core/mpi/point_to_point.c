@@ -198,6 +198,9 @@ static bool look(struct weft_mpi_call *call, struct weft_mpi_order order, bool b
                                                                         : base + order.peer,
                                    .tag = order.tag};
     struct weft_p2p_status found;
+    if (order.peer == MPI_ANY_SOURCE) {
+        weft_mpi_delay(call, call->mpi->host->linger(call->mpi));
+    }
     weft_mpi_poll(call);
     enum weft_status result = weft_p2p_iprobe(&wanted, &found, claimed);
     for (bool again = true; again && result == WEFT_ERR_AGAIN; again = blocking) {

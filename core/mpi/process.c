@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/assert.h"
+#include "core/mpi/request.h"
 
 struct weft_mpi_call *weft_mpi_begin(struct weft_mpi_call *call, const char *function,
                                      const void *address)
@@ -32,7 +33,7 @@ struct weft_mpi_call *weft_mpi_approach(struct weft_mpi_call *call, const char *
                                         const void *address)
 {
     struct weft_mpi *mpi = weft_mpi_enter(call, function, address)->mpi;
-    mpi->host->approach(mpi, &call->place, false);
+    weft_mpi_delay(call, mpi->host->approach(mpi, &call->place, false));
     return call;
 }
 
@@ -40,7 +41,7 @@ struct weft_mpi_call *weft_mpi_approach_polling(struct weft_mpi_call *call, cons
                                                 const void *address)
 {
     struct weft_mpi *mpi = weft_mpi_enter(call, function, address)->mpi;
-    mpi->host->approach(mpi, &call->place, true);
+    weft_mpi_delay(call, mpi->host->approach(mpi, &call->place, true));
     return call;
 }
 

@@ -117,6 +117,9 @@ void weft_mpi_request_start(struct weft_mpi_call *call, struct weft_mpi_request 
     if (order->peer == MPI_PROC_NULL) {
         return;
     }
+    if (order->peer == MPI_ANY_SOURCE && !message) {
+        weft_mpi_delay(call, call->mpi->host->linger(call->mpi));
+    }
     bool held_back = call->mpi->referee && weft_mpi_guard_begin(call, request);
     if (!request->staging && (held_back || !weft_mpi_data_packed(&order->data))) {
         request->staging = weft_mpi_alloc(call, weft_mpi_data_bytes(&order->data));
@@ -252,6 +255,20 @@ void weft_mpi_turn(struct weft_mpi_call *call)
     weft_loop_turn(mpi->loop);
     mpi->blocked = NULL;
     advance(call);
+}
+
+static void wake(struct weft_timer *timer)
+{
+    (void)timer;
+}
+
+void weft_mpi_pass_time(struct weft_mpi_call *call, uint64_t duration_ns)
+{
+    struct weft_timer timer = {.fire = wake};
+    weft_timer_start(call->mpi->loop, &timer, duration_ns);
+    while (weft_timer_running(&timer)) {
+        weft_mpi_turn(call);
+    }
 }
 
 void weft_mpi_poll(struct weft_mpi_call *call)

@@ -106,6 +106,16 @@ void weft_mpi_turn(struct weft_mpi_call *call);
 /* Does what can be done now. */
 void weft_mpi_poll(struct weft_mpi_call *call);
 
+/* Keeps making progress for that long. */
+void weft_mpi_pass_time(struct weft_mpi_call *call, uint64_t duration_ns);
+
+static inline void weft_mpi_delay(struct weft_mpi_call *call, uint64_t duration_ns)
+{
+    if (WEFT_UNLIKELY(duration_ns > 0)) {
+        weft_mpi_pass_time(call, duration_ns);
+    }
+}
+
 /* After a poll in vain: lets time pass. */
 void weft_mpi_idle(struct weft_mpi_call *call);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sim/hosts/debugger.h"
 #include "sim/hosts/fiber/executable.h"
 
 enum { CYCLE_SHOWN = 16 };
@@ -56,7 +57,7 @@ static void finished(struct weft_sim_job_user *user, const struct weft_job_resul
 static int awaited_by(const struct weft_sim_mpi_job *job, int index)
 {
     struct weft_sim_rank *rank = index >= 0 ? job->ranks[index] : NULL;
-    return rank && rank->fiber.phase != WEFT_FIBER_ENDED ? weft_mpi_awaited_rank(&rank->mpi) : -1;
+    return rank && !rank->fiber.ended ? weft_mpi_awaited_rank(&rank->mpi) : -1;
 }
 
 /* A rank on a cycle of ranks that each wait for the next, or -1. */
@@ -175,10 +176,32 @@ static void *start(struct weft_run *run)
     return &jobs;
 }
 
+static void attach_debugger(void)
+{
+    weft_debugger_attach(getpid());
+}
+
+/* A rank that failed by itself has been offered already. Of the rest, one on the cycle is best. */
+static void offer_to_debugger(const struct weft_sim_mpi_job *job)
+{
+    if (!job->fibers.engine->verdict->failure || job->failure || !weft_debugger_wanted()) {
+        return;
+    }
+    for (uint32_t index = (uint32_t)WEFT_MAX(find_cycle(job), 0); index < job->fibers.count;
+         index++) {
+        struct weft_sim_rank *rank = job->ranks[index];
+        if (rank && rank->mpi.blocked && !rank->fiber.ended) {
+            weft_fiber_visit(&rank->fiber, attach_debugger);
+            return;
+        }
+    }
+}
+
 static void stop(void *state)
 {
     (void)state;
     for (struct weft_sim_mpi_job *job = jobs; job; job = job->next) {
+        offer_to_debugger(job);
         weft_sim_job_destroy(job->job);
         weft_fibers_close(&job->fibers);
     }

@@ -1,8 +1,10 @@
 /* core/mpi/host.h and core/job/host.h, for a rank on a fiber. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "scenarios/mpi/job.h"
+#include "sim/hosts/debugger.h"
 #include "sim/hosts/fiber/sites.h"
 
 static struct weft_sim_rank *rank_of(struct weft_fiber *fiber)
@@ -44,6 +46,7 @@ static void record_failure(struct weft_sim_rank *rank, enum weft_failure_kind ki
     struct weft_sim_mpi_job *job = rank->job;
     const struct weft_fibers *fibers = &job->fibers;
     if (!job->failure) {
+        weft_debugger_attach(getpid());
         bool spoke = kind != WEFT_FAILURE_MISUSE && fibers->last_speaker == &rank->fiber;
         job->failure_kind = kind;
         job->failure = weft_sim_format("rank %u %s%s%.*s", rank->fiber.index, message,
@@ -68,10 +71,19 @@ bool weft_sim_rank_ending(struct weft_fiber *fiber, struct weft_exit exit, const
     return rank->mpi.phase == WEFT_MPI_FINALIZED && !rank->host_open && !crash;
 }
 
-static void approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)
+static uint64_t approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)
 {
     (void)mpi;
-    weft_fiber_approach(place->function, place->address, polling);
+    return weft_fiber_approach(place->function, place->address, polling);
+}
+
+static uint64_t linger(struct weft_mpi *mpi)
+{
+    (void)mpi;
+    struct weft_fiber *fiber = weft_fiber_running;
+    return fiber->polls_in_vain > 0
+               ? 0
+               : weft_choose(fiber->actor, WEFT_CHOICE_LINGER, WEFT_STALL_MAX_NS);
 }
 
 static void idle(struct weft_mpi *mpi)
@@ -129,8 +141,8 @@ struct weft_program *weft_sim_rank_create(struct weft_sim_job_user *user,
                                           struct weft_resident *resident,
                                           const struct weft_spawn *request)
 {
-    static const struct weft_mpi_host host = {
-        approach, idle, read_clock_ns, describe_place, fail, on_main_thread, name_node};
+    static const struct weft_mpi_host host = {approach,       linger, idle,           read_clock_ns,
+                                              describe_place, fail,   on_main_thread, name_node};
     struct weft_sim_mpi_job *job = WEFT_CONTAINER_OF(user, struct weft_sim_mpi_job, user);
     size_t ticket_bytes = strlen(request->ticket) + 1;
     struct weft_sim_rank *rank = weft_sim_calloc(1, sizeof *rank + ticket_bytes);

@@ -49,6 +49,7 @@ static const struct weft_mpi_terms *meet(struct weft_mpi_referee *base, uint32_t
 static uint8_t number_place(struct weft_mpi_referee *base, struct weft_mpi_place place)
 {
     struct weft_mpi_place *places = referee_of(base)->places;
+    place.address = (const char *)place.address - weft_fiber_running->globals.image->shift;
     unsigned first = (uintptr_t)place.address % 4096 % UINT8_MAX;
     for (unsigned i = 0; i < UINT8_MAX; i++) {
         unsigned number = (first + i) % UINT8_MAX + 1;

@@ -15,9 +15,16 @@ void weft_program_mapped(void)
 {
 }
 
-static void approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)
+static uint64_t approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)
 {
     (void)mpi, (void)place, (void)polling;
+    return 0;
+}
+
+static uint64_t linger(struct weft_mpi *mpi)
+{
+    (void)mpi;
+    return 0;
 }
 
 /* The rank that is being waited for may need this processor. */
@@ -70,8 +77,8 @@ static void name_node(struct weft_mpi *mpi, char *name, size_t capacity)
 
 struct weft_mpi *weft_mpi_current(void)
 {
-    static const struct weft_mpi_host host = {approach, idle,           read_clock_ns, describe,
-                                              fail,     on_main_thread, name_node};
+    static const struct weft_mpi_host host = {approach, linger, idle,           read_clock_ns,
+                                              describe, fail,   on_main_thread, name_node};
     static struct weft_mpi process = {.host = &host};
     return &process;
 }

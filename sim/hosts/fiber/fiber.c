@@ -41,6 +41,7 @@ static struct {
     const char *cwd; /* Of the process, if that is known to be a rank's. */
     int home;
     unsigned groups;
+    void (*errand)(void);
 } scheduler;
 
 /* AddressSanitizer must be told which stack is in use. */
@@ -66,18 +67,23 @@ static void yield(struct weft_program *program, uint64_t deadline_ns)
 {
     struct weft_fiber *fiber = fiber_of(program);
     fiber->deadline_ns = deadline_ns;
-    void *saved = NULL;
-    LEAVE_STACK(fiber->phase == WEFT_FIBER_ENDED ? NULL : &saved, scheduler.stack,
-                scheduler.stack_bytes);
-    scheduler.context = jump_fcontext(scheduler.context, NULL).context;
-    ENTER_STACK(saved, &scheduler.stack, &scheduler.stack_bytes);
+    for (;;) {
+        void *saved = NULL;
+        LEAVE_STACK(fiber->ended ? NULL : &saved, scheduler.stack, scheduler.stack_bytes);
+        scheduler.context = jump_fcontext(scheduler.context, NULL).context;
+        ENTER_STACK(saved, &scheduler.stack, &scheduler.stack_bytes);
+        if (!WEFT_UNLIKELY(scheduler.errand)) {
+            return;
+        }
+        scheduler.errand();
+    }
 }
 
 static _Noreturn void end(struct weft_exit exit, const char *crash)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     bool tidy = fiber->fibers->ending(fiber, exit, crash);
-    fiber->phase = WEFT_FIBER_ENDED;
+    fiber->ended = true;
     weft_resident_exit(fiber->resident, exit, tidy);
     yield(&fiber->program, WEFT_NEVER);
     weft_assert_fail("an ended fiber is not resumed", __FILE__, __LINE__);
@@ -98,9 +104,9 @@ void weft_fiber_exit(int status)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     weft_library_run_exit_handlers(fiber);
-    if (fiber->phase == WEFT_FIBER_RUNNING) {
-        fiber->phase = WEFT_FIBER_EXITING;
-        const struct weft_image *image = fiber->fibers->image;
+    if (!fiber->destructed) {
+        fiber->destructed = true;
+        const struct weft_image *image = fiber->globals.image;
         for (size_t m = image->module_count; m-- > 0;) {
             for (size_t i = image->modules[m]->destructor_count; i-- > 0;) {
                 image->modules[m]->destructors[i]();
@@ -131,7 +137,7 @@ static char **copy_arguments(struct weft_fiber *fiber, int *count)
 static void start_main(int (*main_function)(int argc, char **argv, char **envp))
 {
     struct weft_fiber *fiber = weft_fiber_running;
-    const struct weft_image *image = fiber->fibers->image;
+    const struct weft_image *image = fiber->globals.image;
     int argc;
     char **argv = copy_arguments(fiber, &argc);
     for (size_t m = 0; m < image->module_count; m++) {
@@ -148,7 +154,7 @@ static void run(struct transfer from)
     ENTER_STACK(NULL, &scheduler.stack, &scheduler.stack_bytes);
     scheduler.context = from.context;
     weft_library_mirror(false);
-    weft_fiber_running->fibers->image->entry();
+    weft_fiber_running->globals.image->entry();
 }
 
 #define SWAP(a, b)                                                                                 \
@@ -166,7 +172,7 @@ static void swap_library_state(struct weft_fiber *fiber)
     SWAP(stderr, fiber->standard[2]);
     SWAP(environ, fiber->environment);
     SWAP(errno, fiber->error_number);
-    if (fiber->fibers->image->needs & WEFT_NEEDS_CXX) {
+    if (fiber->globals.image->needs & WEFT_NEEDS_CXX) {
         weft_streams_connect_cxx();
     }
 }
@@ -200,6 +206,30 @@ static uint64_t step(struct weft_program *program)
     return fiber->deadline_ns;
 }
 
+void weft_fiber_visit(struct weft_fiber *fiber, void (*errand)(void))
+{
+    scheduler.errand = errand;
+    step(&fiber->program);
+    scheduler.errand = NULL;
+}
+
+/* A rank that is built for coverage writes its counters from a destructor, if it gets that far. */
+static void write_coverage(struct weft_fiber *fiber)
+{
+    const struct weft_image *image = fiber->globals.image;
+    weft_globals_install(&fiber->globals);
+    swap_library_state(fiber);
+    weft_fiber_running = fiber;
+    for (size_t m = 0; m < image->module_count; m++) {
+        uint64_t offset = weft_module_symbol(image->modules[m]->path, "__gcov_exit");
+        if (offset != 0) {
+            ((weft_destructor *)(image->modules[m]->bias + offset))();
+        }
+    }
+    weft_fiber_running = NULL;
+    swap_library_state(fiber);
+}
+
 static void *locate(struct weft_program *program, uint64_t address, size_t length)
 {
     (void)length;
@@ -210,7 +240,10 @@ static void ended(struct weft_program *program, const struct weft_exit *exit)
 {
     (void)exit;
     struct weft_fiber *fiber = fiber_of(program);
-    fiber->phase = WEFT_FIBER_ENDED;
+    if (fiber->fibers->covering && !fiber->destructed) {
+        write_coverage(fiber);
+    }
+    fiber->ended = true;
     if (fiber->cwd != fiber->fibers->cwd) {
         scheduler.cwd = NULL;
     }
@@ -233,7 +266,7 @@ void weft_fiber_init(struct weft_fiber *fiber, struct weft_fibers *fibers, uint3
     fiber->cwd = fibers->cwd;
     fiber->older = fibers->newest;
     fibers->newest = fiber;
-    weft_globals_init(&fiber->globals, fibers->image);
+    weft_globals_init(&fiber->globals, weft_image_instance(fibers->image, index));
     weft_resident_set_locator(resident, locate);
     weft_streams_open(fiber);
 
@@ -272,6 +305,7 @@ bool weft_fibers_open(struct weft_fibers *fibers)
     }
     madvise(stacks, fibers->count * fibers->stack_bytes, MADV_NOHUGEPAGE);
     fibers->stacks = stacks;
+    fibers->covering = getenv("GCOV_PREFIX") != NULL;
     if (scheduler.groups++ == 0) {
         scheduler.home = open(".", O_PATH | O_CLOEXEC);
         weft_crash_catch();

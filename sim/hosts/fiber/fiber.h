@@ -33,6 +33,7 @@ struct weft_fibers {
     char last_words[200];
     size_t last_length;
     bool line_ended;
+    bool covering; /* Coverage is being measured. */
 };
 
 /* A standard stream of a rank. */
@@ -58,7 +59,8 @@ struct weft_fiber {
     struct weft_fibers *fibers;
 
     uint32_t index;
-    enum { WEFT_FIBER_RUNNING, WEFT_FIBER_EXITING, WEFT_FIBER_ENDED } phase;
+    bool destructed;
+    bool ended;
     uint64_t clock_read_ns; /* When it last read a clock, plus 1. */
     char *stack;            /* The lowest usable byte. */
     char *stack_top;
@@ -77,6 +79,9 @@ void weft_fibers_close(struct weft_fibers *fibers);
 void weft_fiber_init(struct weft_fiber *fiber, struct weft_fibers *fibers, uint32_t index,
                      struct weft_resident *resident);
 
+/* Calls a function on the stack of one that is waiting, which then goes on waiting. */
+void weft_fiber_visit(struct weft_fiber *fiber, void (*errand)(void));
+
 /* The one that is running, or NULL. Read it only. */
 extern struct weft_fiber *weft_fiber_running;
 
@@ -91,8 +96,12 @@ _Noreturn void weft_fiber_exit(int status);
 /* Ends it as that signal would. It may be called from a signal handler. */
 _Noreturn void weft_fiber_die(int signal, const char *why);
 
-/* A call that communicates is about to take effect: exploration may stall the rank first. */
-void weft_fiber_approach(const char *call, const void *return_address, bool polling);
+/*
+ * A call that communicates is about to take effect. Returns how long exploration stalls it. The
+ * runtime should keep working meanwhile: a rank that accepted no connections would hold its peers
+ * back too, and so hide the races that the stall is meant to show.
+ */
+uint64_t weft_fiber_approach(const char *call, const void *return_address, bool polling);
 
 /* A poll has found nothing: waits for an arrival, for a time that grows with each in a row. */
 void weft_fiber_idle(struct weft_loop *loop);

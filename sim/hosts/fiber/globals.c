@@ -6,20 +6,22 @@
 
 #include "sim/engine/memory.h"
 
+/* The last to be installed, which saves looking at its regions again. */
 static struct weft_globals *installed;
 
 static size_t total_bytes(const struct weft_image *image, bool paged)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < image->region_count; i++) {
-        bytes += image->regions[i].paged == paged ? image->regions[i].bytes : 0;
+        bytes += image->regions[i]->paged == paged ? image->regions[i]->bytes : 0;
     }
     return bytes;
 }
 
 /* Goes through a rank's regions: `store` is where the latest is kept while it is not in place. */
 struct cursor {
-    const struct weft_region *region;
+    struct weft_region *region;
+    struct weft_tenancy *tenancy;
     char *store;
     size_t index;
     char *next[2];
@@ -35,7 +37,8 @@ static bool advance(const struct weft_globals *globals, struct cursor *at)
     if (at->index == globals->image->region_count) {
         return false;
     }
-    at->region = &globals->image->regions[at->index++];
+    at->region = globals->image->regions[at->index++];
+    at->tenancy = at->region->shared ? at->region->shared : &at->region->tenancy;
     at->store = at->next[at->region->paged];
     at->next[at->region->paged] += at->region->bytes;
     return true;
@@ -65,6 +68,11 @@ void weft_globals_release(struct weft_globals *globals)
     if (installed == globals) {
         installed = NULL;
     }
+    for (struct cursor at = cursor_of(globals); advance(globals, &at);) {
+        if (at.tenancy->store == at.store) {
+            *at.tenancy = (struct weft_tenancy){0};
+        }
+    }
     if (globals->paged) {
         munmap(globals->paged, total_bytes(globals->image, true));
     }
@@ -88,13 +96,15 @@ void weft_globals_install(struct weft_globals *globals)
     if (installed == globals) {
         return;
     }
-    if (installed) {
-        for (struct cursor at = cursor_of(installed); advance(installed, &at);) {
-            move(at.region, at.store, at.region->address);
-        }
-    }
     for (struct cursor at = cursor_of(globals); advance(globals, &at);) {
-        move(at.region, at.region->address, at.store);
+        struct weft_tenancy last = *at.tenancy;
+        if (last.store != at.store) {
+            if (last.store) {
+                move(last.region, last.store, last.region->address);
+            }
+            move(at.region, at.region->address, at.store);
+            *at.tenancy = (struct weft_tenancy){at.region, at.store};
+        }
     }
     installed = globals;
 }
@@ -103,7 +113,7 @@ void *weft_globals_locate(const struct weft_globals *globals, uintptr_t address)
 {
     for (struct cursor at = cursor_of(globals); installed != globals && advance(globals, &at);) {
         uintptr_t offset = address - (uintptr_t)at.region->address;
-        if (offset < at.region->bytes) {
+        if (offset < at.region->bytes && at.tenancy->store != at.store) {
             return at.store + offset;
         }
     }

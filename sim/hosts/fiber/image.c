@@ -1,6 +1,7 @@
 #include "sim/hosts/fiber/image.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +12,10 @@
 #include "sim/hosts/fiber/library.h"
 
 /* About where moving pages becomes cheaper than copying them out and in. */
-enum { COPIED_MAX_BYTES = 96 << 10 };
+enum { COPIED_MAX_BYTES = 256 << 10 };
+
+/* dlopen slows down with each object that is loaded, and each takes five memory mappings. */
+enum { SWAPPED_MAX_BYTES = 8 << 10, INSTANCES_MAX = 1024 };
 
 struct loaded {
     struct weft_image image;
@@ -22,6 +26,7 @@ struct loaded {
     struct weft_module *binding;
     size_t module_capacity;
     size_t region_capacity;
+    struct loaded **instances; /* NULL unless it is worth loading again. */
 };
 
 static struct loaded *images;
@@ -29,22 +34,26 @@ static struct loaded *images;
 /* The dynamic linker's own: it allocates a module's thread-local block on first use. */
 void *__tls_get_addr(size_t module_and_offset[2]);
 
-static void add_region(struct weft_module *module, uintptr_t start, uintptr_t filled, uintptr_t end,
-                       bool pageable)
+static void add_region(struct weft_module *module, struct weft_region region)
+{
+    region.initial =
+        memcpy(weft_sim_calloc(region.initial_bytes + 1, 1), region.initial, region.initial_bytes);
+    module->regions[module->region_count++] = region;
+}
+
+static struct weft_region data_region(uintptr_t start, uintptr_t filled, uintptr_t end)
 {
     uintptr_t page = (uintptr_t)getpagesize();
-    bool paged = pageable && end - start > COPIED_MAX_BYTES;
+    bool paged = end - start > COPIED_MAX_BYTES;
     if (paged) {
         start -= start % page;
         end += -end % page;
     }
-    struct weft_region region = {.address = (char *)start,
-                                 .bytes = end - start,
-                                 .initial_bytes = WEFT_MAX(filled, start) - start,
-                                 .paged = paged};
-    region.initial = weft_sim_calloc(region.initial_bytes + 1, 1);
-    memcpy(region.initial, region.address, region.initial_bytes);
-    module->regions[module->region_count++] = region;
+    return (struct weft_region){.address = (char *)start,
+                                .bytes = end - start,
+                                .initial = (char *)start,
+                                .initial_bytes = WEFT_MAX(filled, start) - start,
+                                .paged = paged};
 }
 
 /*
@@ -52,6 +61,7 @@ static void add_region(struct weft_module *module, uintptr_t start, uintptr_t fi
  * where the simulator's own would be. This is the simulator's only one, and it lends it out.
  */
 static _Thread_local _Alignas(64) char program_thread_room[32 << 10];
+static struct weft_tenancy thread_room_tenancy;
 
 /* 0 if they do not fit. */
 static uintptr_t thread_block(const struct weft_module *module, const ElfW(Phdr) * segment)
@@ -86,14 +96,18 @@ static bool find_regions(struct weft_module *module)
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && end > constant_end) {
             uintptr_t filled =
                 WEFT_MAX(start + segment->p_filesz, WEFT_MIN(module->copies_end, end));
-            add_region(module, WEFT_MAX(start, constant_end), filled, end, true);
+            add_region(module, data_region(WEFT_MAX(start, constant_end), filled, end));
         } else if (segment->p_type == PT_TLS && segment->p_memsz > 0) {
             uintptr_t block = thread_block(module, segment);
             if (!block) {
                 return false;
             }
-            memcpy((void *)block, (void *)start, segment->p_filesz);
-            add_region(module, block, block + segment->p_filesz, block + segment->p_memsz, false);
+            add_region(module, (struct weft_region){
+                                   .address = (char *)block,
+                                   .bytes = segment->p_memsz,
+                                   .initial = (char *)start,
+                                   .initial_bytes = segment->p_filesz,
+                                   .shared = module->is_program ? &thread_room_tenancy : NULL});
         }
     }
     return true;
@@ -123,12 +137,12 @@ static void *choose_binding(const char *name, void *context)
     return weft_module_at(own) ? own : weft_library_substitute(name, &loaded->binding->needs);
 }
 
-static void add_regions(struct loaded *loaded, const struct weft_region *regions, size_t count)
+static void add_regions(struct loaded *loaded, struct weft_region *regions, size_t count)
 {
     struct weft_image *image = &loaded->image;
     for (size_t i = 0; i < count; i++) {
         WEFT_RESERVE(image->regions, loaded->region_capacity, image->region_count + 1);
-        image->regions[image->region_count++] = regions[i];
+        image->regions[image->region_count++] = &regions[i];
     }
 }
 
@@ -223,29 +237,57 @@ static const char *assemble(struct loaded *loaded, uintptr_t entry)
         image->needs |= module->needs;
         add_regions(loaded, module->regions, module->region_count);
     }
-    size_t count;
-    const struct weft_region *regions = weft_library_regions(image->needs, &count);
-    add_regions(loaded, regions, count);
+    for (unsigned need = WEFT_NEEDS_GETOPT; need <= WEFT_NEEDS_CXX; need *= 2) {
+        size_t count = 0;
+        struct weft_region *regions =
+            image->needs & need ? weft_library_regions(need, &count) : NULL;
+        add_regions(loaded, regions, count);
+    }
     weft_library_find_mirrors(image, loaded->handle);
     return NULL;
 }
 
-static void load(struct loaded *loaded)
+/* dlopen takes a name that it has seen for the same object, so each copy is spelled differently. */
+static char *name_copy(int descriptor)
 {
+    static unsigned copies;
+    char detour[2 * sizeof copies * CHAR_BIT + 1] = "";
+    char *end = detour;
+    for (unsigned bits = copies++; bits != 0; bits /= 2) {
+        end = stpcpy(end, bits % 2 ? "./" : "/");
+    }
+    return weft_sim_format("/proc/self/fd/%s%d", detour, descriptor);
+}
+
+static struct loaded *load(const char *path)
+{
+    struct loaded *loaded = WEFT_NEW(struct loaded);
+    loaded->path = weft_sim_format("%s", path);
     uintptr_t entry;
     const char *why;
-    /* It stays open, or the next program would get the same name and be taken for this one. */
-    int copy = weft_executable_copy(loaded->path, &entry, &why);
+    int copy = weft_executable_copy(path, &entry, &why);
     if (copy >= 0) {
-        char *name = weft_sim_format("/proc/self/fd/%d", copy);
+        char *name = name_copy(copy);
         loaded->handle = weft_module_open(name);
         why = loaded->handle ? assemble(loaded, entry) : dlerror();
         if (why && strncmp(why, name, strlen(name)) == 0) {
             why += strlen(name) + strlen(": ");
         }
         free(name);
+        close(copy);
     }
-    loaded->error = why ? weft_sim_format("cannot load %s: %s", loaded->path, why) : NULL;
+    loaded->error = why ? weft_sim_format("cannot load %s: %s", path, why) : NULL;
+    return loaded;
+}
+
+/* A library would stay bound to the variables and functions of the first instance. */
+static bool is_worth_instances(const struct weft_image *image)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < image->region_count; i++) {
+        bytes += image->regions[i]->bytes;
+    }
+    return image->module_count == 1 && bytes > SWAPPED_MAX_BYTES;
 }
 
 const struct weft_image *weft_image_load(const char *path, const char **error)
@@ -255,11 +297,28 @@ const struct weft_image *weft_image_load(const char *path, const char **error)
         loaded = loaded->next;
     }
     if (!loaded) {
-        loaded = WEFT_NEW(struct loaded);
-        *loaded = (struct loaded){.next = images, .path = weft_sim_format("%s", path)};
+        loaded = load(path);
+        loaded->next = images;
         images = loaded;
-        load(loaded);
+        if (!loaded->error && is_worth_instances(&loaded->image)) {
+            loaded->instances = weft_sim_calloc(INSTANCES_MAX, sizeof *loaded->instances);
+            loaded->instances[0] = loaded;
+        }
     }
     *error = loaded->error;
     return loaded->error ? NULL : &loaded->image;
+}
+
+const struct weft_image *weft_image_instance(const struct weft_image *first, uint32_t rank)
+{
+    const struct loaded *original = (const struct loaded *)first;
+    if (!original->instances) {
+        return first;
+    }
+    struct loaded **instance = &original->instances[rank % INSTANCES_MAX];
+    if (!*instance) {
+        *instance = load(original->path);
+        (*instance)->image.shift = (uintptr_t)(*instance)->image.entry - (uintptr_t)first->entry;
+    }
+    return (*instance)->error ? first : &(*instance)->image;
 }

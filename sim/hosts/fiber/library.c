@@ -26,43 +26,39 @@ void *weft_library_substitute(const char *name, unsigned *needs)
     return NULL;
 }
 
-#define REGION_OF(variable, value)                                                                 \
-    ((struct weft_region){(char *)&(variable), sizeof(variable), (char *)&(value),                 \
-                          sizeof(variable), false})
-
-static size_t add_cxx_regions(struct weft_region *regions)
+static struct weft_region *cxx_regions(size_t *count)
 {
-    static struct weft_region found[WEFT_CXX_STREAMS + 1];
-    if (!found[0].address) {
-        weft_streams_find_cxx(found);
-        for (size_t i = 0; i < WEFT_CXX_STREAMS; i++) {
-            found[i].initial_bytes = found[i].bytes;
-            found[i].initial =
-                memcpy(weft_sim_calloc(found[i].bytes, 1), found[i].address, found[i].bytes);
-        }
-        /* The exceptions being handled, and their count: Itanium C++ ABI section 2.2.2. */
-        char *(*exceptions)(void) = (char *(*)(void))dlsym(RTLD_DEFAULT, "__cxa_get_globals");
-        found[WEFT_CXX_STREAMS] = (struct weft_region){.address = exceptions(),
-                                                       .bytes = sizeof(void *) + sizeof(unsigned),
-                                                       .initial = (char *)""};
+    static struct weft_region regions[WEFT_CXX_STREAMS + 1];
+    *count = WEFT_COUNT_OF(regions);
+    if (regions[0].address) {
+        return regions;
     }
-    memcpy(regions, found, sizeof found);
-    return WEFT_COUNT_OF(found);
+    weft_streams_find_cxx(regions);
+    for (struct weft_region *stream = regions; stream < regions + WEFT_CXX_STREAMS; stream++) {
+        stream->initial_bytes = stream->bytes;
+        stream->initial = memcpy(weft_sim_calloc(stream->bytes, 1), stream->address, stream->bytes);
+    }
+    /* The exceptions being handled, and their count: Itanium C++ ABI section 2.2.2. */
+    char *(*exceptions)(void) = (char *(*)(void))dlsym(RTLD_DEFAULT, "__cxa_get_globals");
+    regions[WEFT_CXX_STREAMS] = (struct weft_region){
+        .address = exceptions(), .bytes = sizeof(void *) + sizeof(unsigned), .initial = ""};
+    return regions;
 }
 
-const struct weft_region *weft_library_regions(unsigned needs, size_t *count)
-{
-    static struct weft_region regions[WEFT_CXX_STREAMS + 5];
-    static int one = 1;
-    static char *none;
-    *count = needs & WEFT_NEEDS_CXX ? add_cxx_regions(regions) : 0;
-    if (needs & WEFT_NEEDS_GETOPT) {
-        regions[(*count)++] = REGION_OF(optind, one);
-        regions[(*count)++] = REGION_OF(opterr, one);
-        regions[(*count)++] = REGION_OF(optopt, none);
-        regions[(*count)++] = REGION_OF(optarg, none);
+#define REGION_OF(variable, value)                                                                 \
+    {                                                                                              \
+        .address = (char *)&(variable), .bytes = sizeof(variable),                                 \
+        .initial = (const char *)&(value), .initial_bytes = sizeof(variable)                       \
     }
-    return regions;
+
+struct weft_region *weft_library_regions(enum weft_library_state need, size_t *count)
+{
+    static const int one = 1;
+    static const char *const none = NULL;
+    static struct weft_region getopt_regions[] = {REGION_OF(optind, one), REGION_OF(opterr, one),
+                                                  REGION_OF(optopt, none), REGION_OF(optarg, none)};
+    *count = WEFT_COUNT_OF(getopt_regions);
+    return need == WEFT_NEEDS_CXX ? cxx_regions(count) : getopt_regions;
 }
 
 #define MIRRORED(variable)                                                                         \
@@ -87,7 +83,7 @@ void weft_library_find_mirrors(struct weft_image *image, void *program)
 
 void weft_library_mirror(bool inwards)
 {
-    void *const *copies = weft_fiber_running->fibers->image->mirrors;
+    void *const *copies = weft_fiber_running->globals.image->mirrors;
     for (size_t i = 0; i < WEFT_MIRRORED_VARIABLES; i++) {
         if (copies[i]) {
             memcpy(inwards ? mirrored[i].address : copies[i],

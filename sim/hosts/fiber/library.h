@@ -33,8 +33,8 @@ struct weft_substitute {
 /* The substitute for a name that a program uses, or NULL. Adds to what the program needs. */
 void *weft_library_substitute(const char *name, unsigned *needs);
 
-/* The libraries' variables that such a program needs for each rank. Valid until the next call. */
-const struct weft_region *weft_library_regions(unsigned needs, size_t *count);
+/* The variables that one of those needs stands for. */
+struct weft_region *weft_library_regions(enum weft_library_state need, size_t *count);
 
 /*
  * A program that was not compiled with -fPIC has its own copies of variables such as stdout and

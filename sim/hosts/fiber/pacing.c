@@ -18,12 +18,12 @@ static uint64_t next_pause_ns(struct weft_fiber *fiber)
     return pause_ns + (polls > PATIENCE_POLLS ? (polls - PATIENCE_POLLS) * 100 : 0);
 }
 
-void weft_fiber_approach(const char *call, const void *return_address, bool polling)
+uint64_t weft_fiber_approach(const char *call, const void *return_address, bool polling)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     struct weft_actor *actor = fiber->actor;
     if (polling && fiber->polls_in_vain > 0) {
-        return;
+        return 0;
     }
     if (!polling) {
         fiber->polls_in_vain = 0;
@@ -33,10 +33,7 @@ void weft_fiber_approach(const char *call, const void *return_address, bool poll
     if (weft_choice_open(actor->engine, WEFT_CHOICE_STALL)) {
         weft_actor_visit(actor, weft_fiber_site(fiber, call, return_address));
     }
-    uint32_t stall_ns = weft_choose(actor, WEFT_CHOICE_STALL, WEFT_STALL_MAX_NS);
-    if (stall_ns > 0) {
-        weft_resident_hold(fiber->resident, stall_ns);
-    }
+    return weft_choose(actor, WEFT_CHOICE_STALL, WEFT_STALL_MAX_NS);
 }
 
 static void wake(struct weft_timer *timer)

@@ -17,7 +17,7 @@ struct chain {
     struct chain *next;
 };
 
-enum { BUCKETS = 64, ENTRY_CODE_BYTES = 40 };
+enum { BUCKETS = 1021, ENTRY_CODE_BYTES = 40 };
 static struct chain *chains[BUCKETS];
 
 struct unwinding {
@@ -46,7 +46,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     const struct weft_module *module = weft_module_at((void *)address);
     /* The entry code, which is the outermost frame, is not the user's. */
     if (!module ||
-        address - (uintptr_t)weft_fiber_running->fibers->image->entry < ENTRY_CODE_BYTES) {
+        address - (uintptr_t)weft_fiber_running->globals.image->entry < ENTRY_CODE_BYTES) {
         return _URC_NO_REASON;
     }
     if (unwinding->chain) {

@@ -264,7 +264,7 @@ static FILE *rank_freopen(const char *path, const char *mode, FILE *file)
         *(FILE * *[]){&stdin, &stdout, &stderr}[stream->descriptor] = opened;
         weft_library_mirror(false);
     }
-    if (weft_fiber_running->fibers->image->needs & WEFT_NEEDS_CXX) {
+    if (weft_fiber_running->globals.image->needs & WEFT_NEEDS_CXX) {
         weft_streams_connect_cxx();
     }
     return opened;
