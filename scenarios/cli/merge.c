@@ -6,6 +6,7 @@
 
 #include "scenarios/cli/command.h"
 #include "scenarios/cli/walk.h"
+#include "scenarios/coverage/report.h"
 
 struct session {
     struct weft_report_options options;
@@ -73,7 +74,10 @@ static enum weft_exit_status merge_all(struct session *session)
         return WEFT_EXIT_USAGE;
     }
     weft_report_print_summary(&report);
-    return weft_cli_finish(&report);
+    json_t *coverage = weft_merge_coverage(session->merge);
+    bool summed = json_array_size(coverage) == 0 || weft_coverage_report_sum(coverage, &report);
+    enum weft_exit_status status = weft_cli_finish(&report);
+    return summed || status != WEFT_EXIT_PASSED ? status : WEFT_EXIT_UNABLE;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)

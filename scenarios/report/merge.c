@@ -14,6 +14,7 @@ struct weft_merge {
     WEFT_LIST_OF(struct weft_result) results;
     uint64_t unlisted[WEFT_OUTCOMES];
     json_t *contents; /* For the hash of each file, its path. */
+    json_t *coverage; /* That member of each file that has one. */
     json_t *sweeps;   /* Joined so far, in order of appearance. */
     json_t *groups; /* For what identifies a sharded sweep: {sweep, paths by shard, first path}. */
 };
@@ -22,6 +23,7 @@ struct weft_merge *weft_merge_create(void)
 {
     struct weft_merge *merge = weft_need(calloc(1, sizeof *merge));
     merge->contents = json_object();
+    merge->coverage = json_array();
     merge->sweeps = json_array();
     merge->groups = json_object();
     return merge;
@@ -34,6 +36,7 @@ void weft_merge_destroy(struct weft_merge *merge)
     }
     free(merge->results.items);
     json_decref(merge->contents);
+    json_decref(merge->coverage);
     json_decref(merge->sweeps);
     json_decref(merge->groups);
     free(merge);
@@ -85,13 +88,13 @@ static char *add_runs(struct weft_merge *merge, const char *path, json_t *file)
 }
 
 /* Machines may hold the scenario in different folders. */
-static char *identify(json_t *sweep)
+static char *identify(json_t *sweep, bool covered)
 {
     return weft_string_format(
-        "%s\n%s\n%s\n%s\n%s\n%lld", weft_json_text_at(sweep, "scenario"),
+        "%s\n%s\n%s\n%s\n%s\n%lld\n%d", weft_json_text_at(sweep, "scenario"),
         basename(weft_json_text_at(sweep, "file")), weft_json_text_at(sweep, "fingerprint"),
         weft_json_text_at(sweep, "first_seed"), weft_json_text_at(sweep, "seeds"),
-        (long long)number_at(sweep, "shards"));
+        (long long)number_at(sweep, "shards"), covered);
 }
 
 static void accumulate(json_t *whole, json_t *shard)
@@ -106,9 +109,9 @@ static void accumulate(json_t *whole, json_t *shard)
     }
 }
 
-static char *add_shard(struct weft_merge *merge, const char *path, json_t *sweep)
+static char *add_shard(struct weft_merge *merge, const char *path, json_t *sweep, bool covered)
 {
-    char *identity = identify(sweep);
+    char *identity = identify(sweep, covered);
     json_t *group = json_object_get(merge->groups, identity);
     if (group) {
         accumulate(json_object_get(group, "sweep"), sweep);
@@ -133,7 +136,7 @@ static char *add_shard(struct weft_merge *merge, const char *path, json_t *sweep
     return NULL;
 }
 
-static char *add_sweep(struct weft_merge *merge, const char *path, json_t *sweep)
+static char *add_sweep(struct weft_merge *merge, const char *path, json_t *sweep, bool covered)
 {
     if (number_at(sweep, "shard") < 1 || number_at(sweep, "shard") > number_at(sweep, "shards")) {
         return damaged(path, "sweeps");
@@ -144,7 +147,7 @@ static char *add_sweep(struct weft_merge *merge, const char *path, json_t *sweep
                                   path, weft_json_text_at(sweep, "scenario"));
     }
     if (number_at(sweep, "shards") > 1) {
-        return add_shard(merge, path, sweep);
+        return add_shard(merge, path, sweep, covered);
     }
     json_array_append(merge->sweeps, sweep);
     return NULL;
@@ -180,9 +183,13 @@ char *weft_merge_add(struct weft_merge *merge, const char *path, json_t *file)
                                   path, WEFT_RESULT_VERSION, (long long)number_at(file, "version"));
     }
     char *error = check_unseen(merge, path, file);
+    json_t *coverage = json_object_get(file, "coverage");
+    if (coverage) {
+        json_array_append(merge->coverage, coverage);
+    }
     json_t *sweeps = json_object_get(file, "sweeps");
     for (size_t i = 0; !error && i < json_array_size(sweeps); i++) {
-        error = add_sweep(merge, path, json_array_get(sweeps, i));
+        error = add_sweep(merge, path, json_array_get(sweeps, i), coverage != NULL);
     }
     return error ? error : add_runs(merge, path, file);
 }
@@ -203,7 +210,7 @@ static char *explain_gap(const struct weft_merge *merge, json_t *group)
             strcmp(weft_json_text_at(json_object_get(other, "sweep"), "scenario"), name) == 0) {
             return weft_string_format(
                 "%s: error: its shard of '%s' does not match the one in %s\n"
-                "help: shards need the same weft, scenario, --first-seed, --seeds and N\n",
+                "help: shards need the same weft, scenario, options, seeds and N\n",
                 weft_json_text_at(other, "path"), name, weft_json_text_at(group, "path"));
         }
     }
@@ -274,4 +281,9 @@ char *weft_merge_finish(struct weft_merge *merge, struct weft_report *report)
         report->extra = json_pack("{sO}", "sweeps", merge->sweeps);
     }
     return NULL;
+}
+
+json_t *weft_merge_coverage(const struct weft_merge *merge)
+{
+    return merge->coverage;
 }

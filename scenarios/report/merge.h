@@ -17,4 +17,7 @@ WEFT_MUST_CHECK char *weft_merge_add(struct weft_merge *merge, const char *path,
 /* If every sweep has each of its shards once, fills `report` and prints the verdicts. */
 WEFT_MUST_CHECK char *weft_merge_finish(struct weft_merge *merge, struct weft_report *report);
 
+/* An array of the files' `coverage` members, which `merge` owns. */
+json_t *weft_merge_coverage(const struct weft_merge *merge);
+
 #endif

@@ -67,7 +67,7 @@ def test_a_repeated_shard_is_refused(folder):
     assert "these results are repeated" in refusal(folder)
 
 
-@pytest.mark.parametrize("difference", [["--first-seed", 2], ["--seeds", 8], ["--set", "network.latency=1us"]])
+@pytest.mark.parametrize("difference", [["--first-seed", 2], ["--seeds", 8], ["--coverage"], ["--set", "network.latency=1us"]])
 def test_a_mismatched_shard_is_refused(folder, difference):
     explore(folder, "shards/4.json", *SWEEP, "--shard", "4/4", *difference)
     assert "does not match the one in shards/1.json" in refusal(folder)

@@ -1,0 +1,8 @@
+PACKAGES_test += parallel
+
+# Needs root, for Slurm's daemons and their namespaces.
+.PHONY: test-slurm
+test-slurm:
+	$(call need_packages,$(BUILD_PACKAGES) $(PACKAGES_test) slurmctld slurmd slurm-client munge iproute2)
+	+@$(SUBMAKE) all
+	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini tests/sweeps/under_slurm.py
