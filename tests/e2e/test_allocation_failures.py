@@ -6,6 +6,8 @@ from harness import scenario, weft
 
 TRAFFIC = [
     {"fragment": {"from": 0, "to": 1, "size": ["100B", "20KiB"], "count": 2}},
+    {"qos": {"from": 1, "to": 0, "policy": "ack", "window": 2, "timeout": "1ms", "size": "5KiB", "count": 2}},
+    {"proxy": {"from": 1, "stream": "stdout", "to": "launcher", "size": "1KiB"}},
     {"registry": {"from": 1, "steps": [
         {"subscribe": {"name": "w", "segment": "s", "on": "added"}},
         {"put": {"segment": "s", "tokens": "a", "values": {"k": 1}}},
