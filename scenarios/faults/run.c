@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/base/probe.h"
+#include "scenarios/coverage/features.h"
 #include "scenarios/faults/effect.h"
 #include "scenarios/faults/portable/decorator.h"
 #include "sim/engine/journal.h"
@@ -172,7 +173,13 @@ static void judge(void *context)
 static void report(void *context, struct weft_result *result)
 {
     (void)result;
-    collect(context);
+    struct state *state = context;
+    collect(state);
+    for (size_t i = 0; i < state->faults.count; i++) {
+        if (state->faults.items[i].touched > 0) {
+            weft_features_reach_fault(state->run, state->faults.items[i].kind->kind.name);
+        }
+    }
 }
 
 /* What happens while the run is taken down sets nothing off. */

@@ -28,7 +28,7 @@ def run_batch(folder, skips):
 
 def is_clean(run):
     """A crash, a hang and a leak are each a failure of another kind."""
-    return run["status"] == "pass" or run["failure"]["kind"] == "exit"
+    return run["status"] == "pass" or (run["failure"]["kind"] == "exit" and "memory" in json.dumps(run))
 
 
 def test_each_allocation_in_turn(tmp_path):

@@ -176,3 +176,65 @@ WEFT_TEST(registry, creation_reports_lack_of_memory)
     weft_registry_server_destroy(NULL);
     rig_finish();
 }
+
+WEFT_TEST(registry, a_muted_subscription_calls_nobody)
+{
+    rig_start();
+    struct weft_subscription other = rig_subscription(2, NULL, WEFT_NOTIFY_ADDED, "s");
+    CHECK_OK(rig_subscribe(1, rig_subscription(1, NULL, WEFT_NOTIFY_ADDED, "s")));
+    CHECK_OK(rig_subscribe(1, other));
+    weft_registry_mute(rig.clients[1].registry, rig.clients[1].log);
+    PUT("s: a: k=1");
+    CHECK_TEXT(rig_heard(1), "");
+    CHECK_TEXT(rig_heard(2), "[2 +(s: a: k=1)]");
+    rig_finish();
+}
+
+static struct {
+    unsigned countdown;
+    size_t offset;
+    uint8_t value;
+} change;
+
+static bool alter_one(struct fake_network *network, struct fake_message *message)
+{
+    (void)network;
+    if (change.countdown-- == 0) {
+        message->bytes[change.offset] = change.value;
+    }
+    return true;
+}
+
+static void alter(unsigned countdown, size_t offset, uint8_t value)
+{
+    rig.network.tap = alter_one;
+    change.countdown = countdown;
+    change.offset = offset;
+    change.value = value;
+}
+
+WEFT_TEST(registry, messages_that_contradict_themselves_are_malformed)
+{
+    rig_start();
+    /* The request's code, its count, its command's code; the reply's code, status and count. */
+    const unsigned cases[][3] = {{0, 0, 3},  {0, 8, 0}, {0, 14, 99}, {1, 0, 3},
+                                 {1, 5, 99}, {1, 9, 2}, {1, 9, 0}};
+    for (size_t i = 0; i < WEFT_COUNT_OF(cases); i++) {
+        alter(cases[i][0], cases[i][1], (uint8_t)cases[i][2]);
+        CHECK_STATUS(rig_do(WEFT_REGISTRY_GET, 0, "s"), WEFT_ERR_MALFORMED);
+    }
+    /* A subscription's id. */
+    alter(0, 26, 0);
+    CHECK_STATUS(rig_subscribe(1, rig_subscription(1, NULL, WEFT_NOTIFY_ADDED, "s")),
+                 WEFT_ERR_ARGUMENT);
+
+    /* A notification's kind, when the client cannot even withdraw. */
+    CHECK_OK(rig_subscribe(1, rig_subscription(1, NULL, WEFT_NOTIFY_ADDED, "s")));
+    alter(1, 10, WEFT_NOTIFICATION_TRIGGER);
+    rig.clients[1].control.failing_sends = 1;
+    PUT("s: a: k=1");
+    PUT("s: a: k=2");
+    CHECK_TEXT(rig_heard(1), "[malformed]");
+    CHECK_EQUAL(weft_probe_hits("registry.withdrawal_unsent"), 1);
+    rig_finish();
+}

@@ -85,8 +85,11 @@ WEFT_TEST(registry, a_long_wait_probes_absentees_and_the_server)
     fake_system_run(&rig.fake, 4000000000);
     CHECK_TEXT(rig_heard(0), "|peer_died|");
 
-    arrive(0, (struct weft_gate){"h", 2, 1, WEFT_JOB_APPLICATION}, NULL);
-    CHECK_TEXT(rig_heard(0), "");
+    struct weft_name pair[] = {WEFT_NAME_OF_RANK(0), WEFT_NAME_OF_RANK(1)};
+    rig.control.probes = 0;
+    arrive(0, (struct weft_gate){"h", 2, 1, .participants = pair, .participant_count = 2}, NULL);
+    fake_system_run(&rig.fake, 4000000000);
+    CHECK_EQUAL(rig.control.probes, 1);
     fake_control_kill(&rig.control, false);
     fake_system_run(&rig.fake, 3000000000);
     CHECK_TEXT(rig_heard(0), "|peer_died|");
