@@ -8,12 +8,13 @@ from harness import WEFT
 
 SERVER = """
 number=0
+mkfifo /run/nothing
 while [ ! -e stop ]; do
     if [ -e $number/ready ]; then
-        (cd $number && timeout 120 sh ./command >out 2>err; echo $? >finishing; mv finishing status)
+        (cd $number && /usr/bin/timeout 300 /bin/sh ./command >out 2>err; echo $? >finishing; mv finishing status)
         number=$((number + 1))
     else
-        busybox sleep 0.02
+        read -t 0.05 <>/run/nothing
     fi
 done
 """
@@ -24,7 +25,7 @@ class Guest:
         self.folder = folder
         self.numbers = itertools.count()
         self.process = subprocess.Popen(
-            [WEFT, "rxe", "--memory", "2048", "--timeout", "1800", "--", "sh", "-c", SERVER],
+            [WEFT, "rxe", "--memory", "2048", "--timeout", "1800", "--", "busybox", "sh", "-c", SERVER],
             cwd=folder)
 
     def close(self):

@@ -127,7 +127,8 @@ def ssh(guest):
         ssh-keygen -q -t ed25519 -N '' -f host; ssh-keygen -q -t ed25519 -N '' -f user
         echo "[127.0.0.1]:2222 $(cat host.pub)" >known
         /usr/sbin/sshd -f /dev/null -h $PWD/host -E $PWD/log -o ListenAddress=127.0.0.1:2222 \
-            -o AuthorizedKeysFile=$PWD/user.pub -o PermitRootLogin=yes -o PasswordAuthentication=no
+            -o AuthorizedKeysFile=$PWD/user.pub -o PermitRootLogin=yes -o PasswordAuthentication=no \
+            -o SetEnv=HOME=$PWD
         until grep -q listening log; do sleep 0.05; done""")
     return ("/usr/bin/ssh -F /dev/null -p 2222 -i /run/keys/user -o UserKnownHostsFile=/run/keys/known "
             "-o BatchMode=yes -o KexAlgorithms=curve25519-sha256")
@@ -174,6 +175,13 @@ def test_the_example_links_with_pkg_config(guest):
     run("cc", ROOT / "docs/runtime/ring.c", "-o", guest.folder / "ring", *shlex.split(flags))
     assert guest.shell(f"{VERBS} -n 4 -- ../ring").stdout == "the 4 ranks add up to 6\n"
     assert guest.shell("../ring").stdout == "the 1 ranks add up to 0\n"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "tests/bench/mpi").glob("*.c")))
+def test_mpi_programs_run_at_four_ranks(guest, name):
+    """Each checks its own results. An argument of 3 cuts its rounds down."""
+    run(BUILD / "bin/weftcc", "-O2", ROOT / f"tests/bench/mpi/{name}.c", "-o", guest.folder / name)
+    assert name in guest.shell(f"{VERBS} -n 4 -- ../{name} 3").stdout
 
 
 def test_the_guest_sees_the_host_but_cannot_change_it(guest):
