@@ -108,6 +108,13 @@ def test_faults_reach_the_error_paths_of_unmodified_programs(tmp_path, fault, co
     assert complaint in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("event", ["device.post_send", "device.deliver"])
+def test_a_program_is_paused_at_its_own_or_its_queue_pairs_event(tmp_path, event):
+    done = run(tmp_path, f"pause: {{for: 1s, when: {{event: {event}, process: client, nth: 9}}}}",
+               workload=PINGPONG)
+    assert done.run["counters"]["faults.fired"] == 1 and done.run["virtual_time_ns"] > 1e9
+
+
 def test_programs_can_be_paused_and_crashed(tmp_path):
     sleepers = "programs: [{name: a, run: [sleep, 1]}, {name: ab, run: [sleep, 9]}]\n"
     done = run(tmp_path, "pause: {process: a, at: 1ms, for: 2s}", "crash: {process: ab, at: 1ms}",

@@ -128,7 +128,6 @@ static void count_event(struct weft_fault *fault, const char *name, uint32_t nod
     const struct weft_aim *aim = &fault->timing->when;
     if (weft_subjects_include(&aim->source, name, node) && ++fault->events == aim->nth) {
         fault->source_name = name;
-        fault->source_node = node;
         begin_after(fault, aim->delay_ns);
     }
 }
@@ -190,10 +189,7 @@ bool weft_fault_has_victim(const struct weft_fault *fault, const char *name, uin
     if (weft_subjects_given(victims)) {
         return weft_subjects_include(victims, name, node);
     }
-    /* The source may be one of the process's threads or queue pairs. */
-    return node == fault->source_node &&
-           weft_subjects_include(&(struct weft_subjects){.process = name}, fault->source_name,
-                                 node);
+    return strcmp(name, fault->source_name) == 0;
 }
 
 static char *explain_idleness(const struct weft_fault *fault)

@@ -25,9 +25,8 @@ struct weft_fault {
     uint64_t begun;
     uint64_t skipped;
     uint64_t touched;
-    /* Who caused the event aimed at. The name lasts as long as the run. */
+    /* The process that caused the event aimed at. The name lasts as long as the run. */
     const char *source_name;
-    uint32_t source_node;
 };
 
 /* What a back end provides. */
