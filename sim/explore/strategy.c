@@ -11,6 +11,7 @@
  */
 enum tactic {
     SPARSE,     /* A stall or two, at calls that are still new, with all else calm. */
+    LAGGARD,    /* One process in a few stalls at its calls, and the others run ahead. */
     RARE_SITES, /* Delay at some places the first few times they are reached. */
     HOT_SITES,  /* Delay nearly every time at a few places, so that two stalls can coincide. */
     PRIORITIES, /* PCT: slow the process of lowest priority, which changes from time to time. */
@@ -23,17 +24,17 @@ enum tactic {
 static const char *const tactic_names[] = {
     [SPARSE] = "sparse",         [RARE_SITES] = "rare-sites", [HOT_SITES] = "hot-sites",
     [PRIORITIES] = "priorities", [AMBUSH] = "ambush",         [BURSTS] = "bursts",
-    [SLOW_PATHS] = "slow-paths", [NOISE] = "noise",
+    [SLOW_PATHS] = "slow-paths", [NOISE] = "noise",           [LAGGARD] = "laggard",
 };
 
 /* Seeds take these in turn, so that any ten in a row try every tactic. */
-static const enum tactic rota[] = {AMBUSH, SPARSE, SLOW_PATHS, HOT_SITES,  PRIORITIES,
-                                   SPARSE, NOISE,  BURSTS,     RARE_SITES, HOT_SITES};
+static const enum tactic rota[] = {AMBUSH,  SPARSE, SLOW_PATHS, HOT_SITES,  PRIORITIES,
+                                   LAGGARD, NOISE,  BURSTS,     RARE_SITES, HOT_SITES};
 
 /* Keeps the seed's uses apart. */
 enum purpose { FOR_SETTINGS, FOR_CHOICE, FOR_PLACE, FOR_ACTOR, FOR_KIND, FOR_LENGTH, FOR_EPOCH };
 
-enum { JITTER_NS = 64, LINGER_BITS = 19, EPOCH_BITS_MAX = 13 };
+enum { JITTER_NS = 64, LONG_BITS = 19, EPOCH_BITS_MAX = 13, LAGGARD_TURNS = 4 };
 
 /* In choices of a delay: how long an ambush or a burst lasts, and a lull that makes a place rare.
  */
@@ -48,14 +49,16 @@ struct seeded {
     struct weft_strategy strategy;
     uint64_t seed;
     enum tactic tactic;
-    double share;         /* Of the places or actors that the tactic picks. */
-    unsigned length_bits; /* Delays are near 2 to this power, in nanoseconds. */
-    unsigned epoch_bits;  /* Picks are made afresh after 2 to this power of choices. */
-    uint64_t budget_ns;   /* What is left. */
-    uint64_t steps;       /* Choices of a delay so far. */
-    uint64_t ambush_ends; /* The step at which the current ambush is over. */
-    uint64_t novelty;     /* The step at which a place was last new. */
-    uint64_t rarity_ends; /* As `ambush_ends`, for a place that was new after a lull. */
+    double share;              /* Of the places or actors that the tactic picks. */
+    unsigned length_bits;      /* Delays are near 2 to this power, in nanoseconds. */
+    unsigned epoch_bits;       /* Picks are made afresh after 2 to this power of choices. */
+    uint64_t budget_ns;        /* What is left. */
+    uint64_t steps;            /* Choices of a delay so far. */
+    uint64_t ambush_ends;      /* The step at which the current ambush is over. */
+    uint64_t novelty;          /* The step at which a place was last new. */
+    uint64_t rarity_ends;      /* As `ambush_ends`, for a place that was new after a lull. */
+    uint64_t callers;          /* How many processes have made a call so far. */
+    struct weft_visits *roles; /* By actor: 1 for a caller, and 2 for one that lags. */
     struct weft_visits *visits;
     struct weft_visits *delays; /* Given so far, by place. */
 };
@@ -89,8 +92,21 @@ static void note_step(struct seeded *seeded, const struct place *place)
     }
 }
 
+/* Seeds give the part to each of the first few processes in turn. */
+static bool lags(struct seeded *seeded, const struct weft_actor *actor)
+{
+    if (weft_visits_count(seeded->roles, actor->key) == 0) {
+        weft_visits_add(&seeded->roles, actor->key);
+        if (seeded->callers++ % LAGGARD_TURNS ==
+            seeded->seed / WEFT_COUNT_OF(rota) % LAGGARD_TURNS) {
+            weft_visits_add(&seeded->roles, actor->key);
+        }
+    }
+    return weft_visits_count(seeded->roles, actor->key) == 2;
+}
+
 /* The chance that the seed's tactic gives this delay. */
-static double urge(const struct seeded *seeded, const struct weft_choice *choice,
+static double urge(struct seeded *seeded, const struct weft_choice *choice,
                    const struct place *place)
 {
     bool stall = choice->kind == WEFT_CHOICE_STALL;
@@ -105,6 +121,10 @@ static double urge(const struct seeded *seeded, const struct weft_choice *choice
     switch (seeded->tactic) {
     case SPARSE:
         return stall && choice->actor->site ? seeded->share / 3 / place->visits / place->visits : 0;
+    case LAGGARD:
+        return stall && choice->actor->site && lags(seeded, choice->actor)
+                   ? WEFT_MAX(1.0 / place->visits, seeded->share)
+                   : 0;
     case RARE_SITES:
         return picks(seeded, FOR_PLACE, place->key, stall ? 2 * seeded->share : seeded->share)
                    ? 1.0 / place->visits
@@ -142,7 +162,9 @@ static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *ch
     if (roll < urge(seeded, choice, place)) {
         /* Places differ in length too, so that one stall can outlast another. */
         unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, key) % 3;
-        bits = choice->kind == WEFT_CHOICE_LINGER ? WEFT_MAX(bits, (unsigned)LINGER_BITS) : bits;
+        bits = choice->kind == WEFT_CHOICE_LINGER || seeded->tactic == LAGGARD
+                   ? WEFT_MAX(bits, (unsigned)LONG_BITS)
+                   : bits;
         /* A place's delays get shorter as they mount up, so that the budget lasts a long run. */
         uint64_t fair_ns =
             seeded->budget_ns / (32 + 16 * (uint64_t)weft_visits_add(&seeded->delays, key));
@@ -217,6 +239,7 @@ struct weft_strategy *weft_strategy_create(uint64_t seed)
 void weft_strategy_destroy(struct weft_strategy *strategy)
 {
     struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
+    weft_visits_destroy(seeded->roles);
     weft_visits_destroy(seeded->visits);
     weft_visits_destroy(seeded->delays);
     free(seeded);

@@ -21,6 +21,13 @@ uint32_t weft_visits_add(struct weft_visits **visits, uint64_t key)
     return ++entry->count;
 }
 
+uint32_t weft_visits_count(struct weft_visits *visits, uint64_t key)
+{
+    struct weft_visits *entry;
+    HASH_FIND(hh, visits, &key, sizeof key, entry);
+    return entry ? entry->count : 0;
+}
+
 void weft_visits_destroy(struct weft_visits *visits)
 {
     WEFT_HASH_DRAIN(visits, free);

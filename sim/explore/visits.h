@@ -9,6 +9,7 @@ struct weft_visits;
 
 /* Counts one more, and returns the total. */
 uint32_t weft_visits_add(struct weft_visits **visits, uint64_t key);
+uint32_t weft_visits_count(struct weft_visits *visits, uint64_t key);
 void weft_visits_destroy(struct weft_visits *visits);
 
 /* Names a choice's place: its actor and kind, and the step from one site to the next. */
