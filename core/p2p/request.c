@@ -364,32 +364,32 @@ enum weft_status weft_p2p_start(struct weft_request *const *requests, size_t cou
     return status;
 }
 
-void weft_p2p_cancel(struct weft_request *public)
+void weft_p2p_cancel(struct weft_request *request)
 {
-    struct weft_request_state *request = state_of(public);
-    struct weft_p2p *p2p = request->communicator->p2p;
-    if (!public->active) {
+    struct weft_request_state *state = state_of(request);
+    struct weft_p2p *p2p = state->communicator->p2p;
+    if (!request->active) {
         return;
     }
-    if (request->operation.kind == WEFT_OPERATION_PROBE) {
-        complete(p2p, request, WEFT_ERR_CANCELLED);
+    if (state->operation.kind == WEFT_OPERATION_PROBE) {
+        complete(p2p, state, WEFT_ERR_CANCELLED);
     } else {
-        p2p->transport->ops->cancel(p2p->transport, &request->operation);
+        p2p->transport->ops->cancel(p2p->transport, &state->operation);
     }
 }
 
-void weft_p2p_release(struct weft_request *public)
+void weft_p2p_release(struct weft_request *request)
 {
-    struct weft_request_state *request = state_of(public);
-    WEFT_ASSERT(!request->released);
-    request->released = true;
-    if (request->callback_due) {
-        TAILQ_REMOVE(&request->communicator->p2p->callbacks, request, link);
+    struct weft_request_state *state = state_of(request);
+    WEFT_ASSERT(!state->released);
+    state->released = true;
+    if (state->callback_due) {
+        TAILQ_REMOVE(&state->communicator->p2p->callbacks, state, link);
     }
-    if (public->active) {
+    if (request->active) {
         WEFT_PROBE("p2p.released_while_active");
     } else {
-        recycle(request);
+        recycle(state);
     }
 }
 
