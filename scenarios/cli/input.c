@@ -132,6 +132,12 @@ static void write_scalar(FILE *out, const char *text, bool literal)
     for (const char *at = text; *at; at++) {
         if ((unsigned char)*at < ' ' || strchr("\"\\\x7f", *at)) {
             fprintf(out, "\\x%02x", *at);
+        } else if (at[0] == '\xc2' && ((unsigned char)at[1] & 0xe0) == 0x80) {
+            /* U+0080 to U+009F, and the two below, are controls or line ends to YAML. */
+            fprintf(out, "\\x%02x", (unsigned char)*++at);
+        } else if (strncmp(at, "\u2028", 3) == 0 || strncmp(at, "\u2029", 3) == 0) {
+            at += 2;
+            fputs(*at == '\xa8' ? "\\L" : "\\P", out);
         } else {
             fputs(literal && at[0] == '$' && at[1] == '{' ? "$$" : (char[]){*at, '\0'}, out);
         }

@@ -32,6 +32,11 @@ static bool check_network(struct weft_decoder *decoder, void *value, const struc
 {
     static const char *const replaced[] = {"topology", "bandwidth", "latency"};
     const struct weft_network *network = value;
+    if (network->profile) {
+        return weft_reject(decoder, weft_node_at(map, "profile"),
+                           "set 'bandwidth' and 'latency' instead",
+                           "this version of weft has no calibrated profiles");
+    }
     for (size_t i = 0; network->platform.text && i < WEFT_COUNT_OF(replaced); i++) {
         const struct weft_node *node = weft_node_get(map, replaced[i]);
         if (node) {
@@ -62,6 +67,8 @@ static const struct weft_key network_keys[] = {
      .help = "The speed of each link, in each direction."},
     {"latency", &weft_type_duration, WEFT_FIELD(struct weft_network, latency_ns),
      .fallback = "500ns", .max = 1000000000, .help = "The delay of each link."},
+    {"profile", &weft_type_text, WEFT_FIELD(struct weft_network, profile),
+     .help = "Reserved for a calibrated adapter; this version has none, and refuses it."},
     {"model", &weft_type_word, WEFT_FIELD(struct weft_network, model), .fallback = "hybrid",
      .words = models,
      .help = "`hybrid` moves short transfers hop by hop; `flows` makes every one a SimGrid flow."},
@@ -92,7 +99,7 @@ static const struct weft_key shape_keys[] = {
      .help = "What it shows, for the reader."},
     {"seed", &weft_type_count, WEFT_FIELD(struct weft_scenario, seed), .fallback = "0",
      .help = "The seed that `weft run` uses; 0 is the calm schedule."},
-    {"seeds", &weft_type_count, WEFT_FIELD(struct weft_scenario, seeds), .max = 1000000000,
+    {"seeds", &weft_type_count, WEFT_FIELD(struct weft_scenario, seeds), .max = 100000,
      .help = "Makes `weft run` try seeds 0 to this, stopping at the first failure."},
     {"nodes", &weft_type_count, WEFT_FIELD(struct weft_scenario, nodes), .fallback = "2", .min = 1,
      .max = WEFT_MAX_NODES, .help = "How many hosts there are, named n0, n1, ..."},

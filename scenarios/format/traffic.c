@@ -143,10 +143,13 @@ static bool check_circles(struct weft_decoder *decoder)
 bool weft_traffic_resolve(struct weft_decoder *decoder)
 {
     const struct weft_scenario *scenario = decoder->scenario;
-    if (scenario->traffic.count > WEFT_MAX_TRAFFIC_ITEMS) {
-        return weft_reject(decoder, scenario->traffic.items[WEFT_MAX_TRAFFIC_ITEMS].node,
+    /* Each rank considers each item. */
+    size_t limit = WEFT_MIN(WEFT_MAX_TRAFFIC_ITEMS, WEFT_MAX_RANK_ITEMS / scenario->ranks);
+    if (scenario->traffic.count > limit) {
+        return weft_reject(decoder, scenario->traffic.items[limit].node,
                            "use lists of ranks, 'count' or a recording",
-                           "traffic passes the limit of %d items", WEFT_MAX_TRAFFIC_ITEMS);
+                           "traffic passes the limit of %zu items for %u ranks", limit,
+                           scenario->ranks);
     }
     if (!index_names(decoder)) {
         return false;

@@ -4,7 +4,7 @@
 
 #include "scenarios/format/scenario.h"
 
-enum { WEFT_MAX_TRAFFIC_ITEMS = 10000 };
+enum { WEFT_MAX_TRAFFIC_ITEMS = 10000, WEFT_MAX_RANK_ITEMS = 1 << 24 };
 
 extern const struct weft_family weft_traffic_family;
 

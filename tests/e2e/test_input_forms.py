@@ -56,6 +56,7 @@ PAST_A_LIMIT = {
     "doubling aliases": (doubling(30, "x"), "limit of 1000000 values"),
     "aliases of long text": (doubling(12, "x" * 1_000_000), "limit of 1000000 values"),
     "items": ("traffic:\n" + ITEM * 10_001, "limit of 10000 items"),
+    "items for many ranks": ("nodes: 32768\ntraffic:\n" + ITEM * 513, "limit of 512 items"),
     "ranks": ("nodes: 65536\nranks_per_node: 65536", "limit of 131072 ranks"),
     "lists of ranks": ("nodes: 2\nranks_per_node: 32768\ntraffic:\n" + "- fragment: {from: 0-65535, to: 0-65535}\n" * 2000,
                        "limit of 512 MiB"),

@@ -124,7 +124,7 @@ def test_with_adds_faults_and_merges_maps(tmp_path):
 
 
 def test_a_program_gets_its_words_and_streams_untouched(tmp_path):
-    words = ["${HOME}", "$${x}", "a 'b' \"c\" \\", "", "null", "--seed", "é\t#"]
+    words = ["${HOME}", "$${x}", "a 'b' \"c\" \\", "", "null", "--seed", "é\t#", "a \x85 \u2028 \u2029 b\n"]
     done = weft(tmp_path, "run", "-n", 1, "sh", "-c", 'cat; printf "<%s>" "$@"', "sh", *words, input="in\n")
     assert done.stdout == "in\n" + "".join(f"<{word}>" for word in words)
     assert "PASS sh" in done.stderr
