@@ -331,6 +331,16 @@ static void kill_services(struct weft_task *task)
     signal_services(WEFT_CONTAINER_OF(task, struct programs, deadline), SIGKILL);
 }
 
+static char *prepare(const struct weft_scenario *scenario)
+{
+    const struct weft_program_specs *specs =
+        weft_scenario_section(scenario, &weft_section_programs);
+    if (specs->list.count > 0) {
+        weft_workspaces_sweep();
+    }
+    return weft_programs_check(scenario);
+}
+
 static void *start(struct weft_run *run)
 {
     const struct weft_program_specs *specs =
@@ -426,7 +436,7 @@ static void destroy(void *state)
 static struct weft_run_hook programs_hook = {
     .name = "programs",
     .stage = WEFT_STAGE_WORKLOADS,
-    .prepare = weft_programs_check,
+    .prepare = prepare,
     .start = start,
     .gate_opened = gate_opened,
     .wind_down = wind_down,

@@ -1,13 +1,27 @@
 #include "scenarios/programs/workspace.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+#define PREFIX "weft-workspace-"
+
+/* A folder is locked while in use, but not in its first moment. */
+enum { ABANDONED_AFTER_S = 60 };
+
+static const char *parent_folder(void)
+{
+    const char *parent = getenv("TMPDIR");
+    return parent && parent[0] == '/' ? parent : "/tmp";
+}
 
 static bool copy_file(const char *from, const char *to, mode_t mode)
 {
@@ -71,10 +85,12 @@ static char *copy_into(const char *folder, const char *path)
 char *weft_workspace_create(struct weft_workspace *workspace,
                             const struct weft_program_specs *specs)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && parent[0] == '/' ? parent : "/tmp";
-    *workspace = (struct weft_workspace){weft_string_format("%s/weft-XXXXXX", parent), NULL};
+    const char *parent = parent_folder();
+    *workspace =
+        (struct weft_workspace){weft_string_format("%s/" PREFIX "XXXXXX", parent), NULL, -1};
     if (mkdtemp(workspace->root)) {
+        workspace->lock = open(workspace->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        flock(workspace->lock, LOCK_EX);
         workspace->tmp = weft_string_format("%s/tmp", workspace->root);
     }
     if (!workspace->tmp || mkdir(workspace->tmp, S_IRWXU) < 0) {
@@ -106,10 +122,37 @@ static void remove_tree(char *root)
     fts_close(walk);
 }
 
+void weft_workspaces_sweep(void)
+{
+    DIR *folder = opendir(parent_folder());
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0 ||
+            strlen(entry->d_name) != strlen(PREFIX "XXXXXX")) {
+            continue;
+        }
+        char *path = weft_string_format("%s/%s", parent_folder(), entry->d_name);
+        int lock = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        struct stat status;
+        if (lock >= 0 && fstat(lock, &status) == 0 && status.st_uid == geteuid() &&
+            time(NULL) - status.st_mtime > ABANDONED_AFTER_S &&
+            flock(lock, LOCK_EX | LOCK_NB) == 0) {
+            remove_tree(path);
+        }
+        if (lock >= 0) {
+            close(lock);
+        }
+        free(path);
+    }
+    if (folder) {
+        closedir(folder);
+    }
+}
+
 void weft_workspace_destroy(struct weft_workspace *workspace)
 {
     if (workspace->tmp) {
         remove_tree(workspace->root);
+        close(workspace->lock);
     }
     free(workspace->root);
     free(workspace->tmp);

@@ -7,11 +7,15 @@
 struct weft_workspace {
     char *root; /* The back end may keep files of its own here. */
     char *tmp;  /* Inside it; empty but for the programs' `files`. */
+    int lock;
 };
 
 /* Returns NULL, or why it could not, for the caller to free. Destroy it either way. */
 char *weft_workspace_create(struct weft_workspace *workspace,
                             const struct weft_program_specs *specs);
+
+/* Removes those that were left behind when weft was killed. */
+void weft_workspaces_sweep(void);
 
 /* Removes it and all that it holds. */
 void weft_workspace_destroy(struct weft_workspace *workspace);

@@ -1,12 +1,13 @@
 /* Passes the turn between a thread and the simulator. */
 #include <fcntl.h>
+#include <link.h>
 #include <linux/futex.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "sim/hosts/guest/guest.h"
 
-enum { POLLS_BEFORE_SLEEP = 2000 };
+enum { POLLS_BEFORE_SLEEP = 2000, SAVING_PATIENCE_S = 10 };
 
 static void await_turn(struct weft_mailbox *channel)
 {
@@ -59,6 +60,25 @@ static void pass_turn(struct weft_mailbox *channel)
     await_turn(channel);
 }
 
+/* Counters that exit() has already written are not written again. */
+static void save_coverage(struct weft_mailbox *channel)
+{
+    /* The run is over for this process, so the kernel serves it directly. It may hold any lock. */
+    guest_self.channel = NULL;
+    REAL(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
+    REAL(alarm, SAVING_PATIENCE_S);
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
+        weft_append(channel->text, module->l_name);
+        pass_turn(channel);
+        if (channel->result) {
+            ((void (*)(void))(module->l_addr + (uintptr_t)channel->result))();
+        }
+    }
+    REAL(alarm, 0);
+    channel->saving_coverage = false;
+    pass_turn(channel);
+}
+
 long guest_request(enum weft_ask request, const long args[6])
 {
     struct weft_mailbox *channel = guest_self.channel;
@@ -68,6 +88,10 @@ long guest_request(enum weft_ask request, const long args[6])
         channel->args[i] = args[i];
     }
     pass_turn(channel);
+    if (channel->saving_coverage) {
+        save_coverage(channel);
+        return 0;
+    }
     /* After vfork the child has used this thread's state, which the caller is about to restore. */
     if (request != WEFT_ASK_AWAIT_VFORK) {
         guest_spin_resume();

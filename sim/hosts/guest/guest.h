@@ -105,14 +105,17 @@ struct guest_thread {
 
     struct guest_spin {
         bool stepping;
-        uint32_t probes; /* Since its last request. */
-        uint32_t alert;  /* Requests for which it still watches itself. */
-        int timer;       /* The kernel's id, plus 1. */
+        bool preempted;
+        time_t first_probed_s; /* Its processor time then, rounded up; or 0. */
+        uint32_t probes;       /* Since its last request. */
+        uint32_t alert;        /* Requests for which it still watches itself. */
+        int timer;             /* The kernel's id, plus 1. */
     } spin;
 };
 
 extern _Thread_local struct guest_thread guest_self;
 extern void *guest_area;
+extern bool guest_uses_device;
 extern int guest_reserved; /* The first reserved descriptor. */
 
 /* Requests: channel.c */

@@ -7,6 +7,8 @@
 #include "sim/hosts/guest/guest.h"
 #include "sim/verbs/port.h"
 
+bool guest_uses_device;
+
 enum { PAGE_BYTES = 4096, MOST_PROBES = 64 };
 
 /*
@@ -122,5 +124,6 @@ GUEST_EXPORT struct weft_verbs_port *weft_verbs_current_port(void)
         .await_descriptor = await_descriptor,
     };
     static struct weft_verbs_port port = {.ops = &ops};
+    guest_uses_device = true;
     return guest_self.channel ? &port : NULL;
 }

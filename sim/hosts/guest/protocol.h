@@ -209,6 +209,12 @@ struct weft_mailbox {
     uint32_t pollers; /* Threads of the run that are pausing between polls. */
     bool stirred;     /* Something has changed that a poll might see. The thread clears it. */
 
+    /*
+     * In place of a reply, when the process is about to end. The thread names each of its modules
+     * in `text`, is told the offset of its __gcov_exit, calls that, and at last clears this.
+     */
+    bool saving_coverage;
+
     siginfo_t signal;
     union {
         struct weft_call call;

@@ -23,6 +23,8 @@ enum {
     ALERT_REQUESTS = 64,
     ALERT_NS = 20000,
     ALERT_PROBES = 8,
+    PATIENCE_S = 10,
+    PREEMPTION_NS = 1000000,
 };
 
 struct step {
@@ -212,6 +214,30 @@ void guest_spin_step(ucontext_t *context)
     stay_alert();
 }
 
+/*
+ * A loop that cannot be proved idle, such as an interpreter's, may still be waiting for another
+ * thread or the device. In the end, a run that does not repeat is better than one that hangs.
+ */
+static bool preempt_if_overdue(ucontext_t *context)
+{
+    struct guest_spin *spin = &guest_self.spin;
+    struct timespec used = {0};
+    REAL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+    if (!spin->first_probed_s) {
+        spin->first_probed_s = used.tv_sec + 1;
+    }
+    if ((guest_self.process->threads == 1 && !guest_uses_device) ||
+        (!spin->preempted && used.tv_sec < spin->first_probed_s + PATIENCE_S)) {
+        return false;
+    }
+    spin->preempted = true;
+    guest_inexact("ran for ten seconds without a call, and was then preempted", "by real time");
+    GUEST_ASK(IDLE, PREEMPTION_NS, WEFT_IDLE_MEMORY);
+    guest_busy();
+    guest_deliver_signals(context);
+    return true;
+}
+
 static void on_probe(int signal, siginfo_t *info, void *opaque)
 {
     (void)signal;
@@ -225,6 +251,9 @@ static void on_probe(int signal, siginfo_t *info, void *opaque)
     spin->probes++;
     if (guest_owns_code((uintptr_t)registers[REG_RIP])) {
         stay_alert();
+        return;
+    }
+    if (preempt_if_overdue(opaque)) {
         return;
     }
     spin->stepping = true;
@@ -245,6 +274,7 @@ void guest_spin_suspend(void)
         guest_self.spin.alert--;
     }
     guest_self.spin.probes = 0;
+    guest_self.spin.first_probed_s = 0;
 }
 
 void guest_spin_resume(void)

@@ -145,6 +145,7 @@ void weft_process_end(struct weft_process *process, struct weft_exit exit,
         return;
     }
     weft_process_leave_device(process, thread && !exit.signal);
+    weft_process_save_coverage(process);
     if (process->real_pid) {
         /* A parent will ask the kernel how its child ended, so the child must end that way. */
         if (thread && process->parent) {

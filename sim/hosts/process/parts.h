@@ -262,7 +262,7 @@ void weft_hosted_drain(struct weft_hosted *hosted);
 /* For good: denies this process and its descendants every socket but local ones. Signal-safe. */
 bool weft_filter_install(void);
 
-/* Processes: lifecycle.c, family.c */
+/* Processes: lifecycle.c, family.c, coverage.c */
 
 /* With its first thread. NULL if the run has too many. */
 struct weft_process *weft_process_create(struct weft_processes *host, struct weft_hosted *hosted,
@@ -272,6 +272,8 @@ void weft_process_end(struct weft_process *process, struct weft_exit exit,
                       struct weft_thread *thread);
 /* It died without saying so. */
 void weft_process_lost(struct weft_process *process);
+/* Only just before it is ended, and only if GCOV_PREFIX is set. */
+void weft_process_save_coverage(struct weft_process *process);
 void weft_process_free(struct weft_process *process);
 /* By a real or a virtual id, until it is reaped. */
 struct weft_process *weft_process_find(struct weft_processes *host, pid_t pid);

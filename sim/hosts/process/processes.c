@@ -207,10 +207,12 @@ void weft_processes_destroy(struct weft_processes *processes)
     struct weft_process *process;
     SLIST_FOREACH(process, &processes->all_processes, owned_link) {
         weft_process_leave_device(process, false);
+        weft_process_save_coverage(process);
         while (!TAILQ_EMPTY(&process->threads)) {
             weft_thread_end(TAILQ_FIRST(&process->threads));
         }
     }
+    weft_placement_end(&processes->placement);
     weft_timers_destroy(processes);
     weft_sockets_destroy(processes);
 

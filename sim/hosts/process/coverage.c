@@ -1,0 +1,30 @@
+/* Has a program built with --coverage write its counters, although it is not ending by exit(). */
+#include "sim/hosts/process/parts.h"
+
+static struct weft_thread *find_helper(const struct weft_process *process)
+{
+    struct weft_thread *thread;
+    TAILQ_FOREACH(thread, &process->threads, link) {
+        /* Across a vfork the counters are shared, and so is the thread's own state. */
+        if (thread->requesting && thread->channel->request != WEFT_ASK_AWAIT_VFORK &&
+            thread->channel->request != WEFT_ASK_ESCAPE) {
+            return thread;
+        }
+    }
+    return NULL;
+}
+
+void weft_process_save_coverage(struct weft_process *process)
+{
+    struct weft_thread *thread = find_helper(process);
+    if (!thread || process->borrowing || !getenv("GCOV_PREFIX")) {
+        return;
+    }
+    struct weft_mailbox *channel = thread->channel;
+    channel->saving_coverage = true;
+    while (weft_thread_exchange(thread) && channel->saving_coverage) {
+        const char *module = weft_thread_text(thread);
+        channel->result =
+            (int64_t)weft_module_symbol(*module ? module : process->path, "__gcov_exit");
+    }
+}
