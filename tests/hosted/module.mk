@@ -1,5 +1,6 @@
 # Programs that the tests host. They stand for users' binaries, so weft's own flags stay out.
-PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb rdmacm-utils python3
+HOSTED_SOFTWARE := qperf libfabric-bin ucx-utils
+PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb iproute2 python3 $(HOSTED_SOFTWARE)
 
 HOSTED := $(BUILD)/tests/hosted
 HOSTED_CC = $(CC) -std=c11 -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)
@@ -23,3 +24,8 @@ $(HOSTED)/suite: tests/hosted/suite.cpp $(FLAGS_FILE)
 
 $(BUILD)/tests/races/verbs/%: tests/races/verbs/%.c $(wildcard tests/races/verbs/*.h) $(FLAGS_FILE)
 	$(call step,CC) $(HOSTED_CC) $< -o $@ -Wl,--as-needed -lrdmacm -libverbs
+
+# The same tests with twenty runs of each program and hundreds of seeds.
+.PHONY: test-hosted
+test-hosted:
+	+@WEFT_THOROUGH=1 $(MAKE) test TESTS='$(or $(TESTS),tests/hosted tests/races/verbs)'

@@ -1,4 +1,5 @@
 /* Has a program built with --coverage write its counters, although it is not ending by exit(). */
+#include "sim/hosts/guest/environment.h"
 #include "sim/hosts/process/parts.h"
 
 static struct weft_thread *find_helper(const struct weft_process *process)
@@ -14,10 +15,19 @@ static struct weft_thread *find_helper(const struct weft_process *process)
     return NULL;
 }
 
+static bool collects_coverage(const struct weft_command *command)
+{
+    char *const *variable = command->envp;
+    while (*variable && !weft_starts_with(*variable, "GCOV_PREFIX=")) {
+        variable++;
+    }
+    return *variable != NULL;
+}
+
 void weft_process_save_coverage(struct weft_process *process)
 {
     struct weft_thread *thread = find_helper(process);
-    if (!thread || process->borrowing || !getenv("GCOV_PREFIX")) {
+    if (!thread || process->borrowing || !collects_coverage(&process->hosted->command)) {
         return;
     }
     struct weft_mailbox *channel = thread->channel;

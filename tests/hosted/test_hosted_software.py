@@ -1,0 +1,137 @@
+"""Debian's own binaries, unmodified: they pass, repeat exactly, and follow the scenario."""
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, LIBRARY, ROOT, run, weft
+from hosted import HOSTED, THOROUGH, TIMEOUT, only, pair, programs
+
+COUNT = "-n 1000" if THOROUGH else "-n 200"
+UCX = "ucx_perftest n0 -n 50 -w 5"
+SLOW_NETWORK = {"network": {"latency": "2ms", "bandwidth": "100Mbps"}}
+
+# name: server, client (by default the server's command and `n0`), the scenario's other keys
+SOFTWARE = {
+    **{f"ibv_{kind}_pingpong{mode}": (f"ibv_{kind}_pingpong -r 20 {COUNT}{mode}", None, {})
+       for kind in ("rc", "uc", "ud", "srq") for mode in ("", " -e")},
+    **{f"ib_{verb}_{test}": (f"ib_{verb}_{test} {COUNT}", None, {})
+       for verb in ("send", "write", "read", "atomic") for test in ("lat", "bw")},
+    "qperf": ("qperf", "qperf n0 -t 1 rc_lat ud_lat rc_bw ud_bw rc_rdma_read_lat quit", SLOW_NETWORK),
+    "fi_pingpong": ("fi_pingpong -p verbs -I 10 -S 64", None, {}),
+    "fi_pingpong msg": ("fi_pingpong -p verbs -e msg -I 10 -S 64", None, {}),
+    "ucx_perftest rc_verbs": ("ucx_perftest", f"{UCX} -t am_lat -x rc_verbs -d weft0:1", {}),
+    "ucx_perftest ud_verbs": ("ucx_perftest", f"{UCX} -t am_lat -x ud_verbs -d weft0:1", {}),
+    "ucx_perftest tag_lat": ("ucx_perftest", f"{UCX} -t tag_lat", {}),
+}
+
+
+@pytest.fixture(scope="module")
+def public():
+    """A copy of the build that any user can run, and a folder that any user can write to."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        folder = Path(name)
+        for part in ("bin", "libexec", "lib"):
+            shutil.copytree(BUILD / part, folder / part, symlinks=True)
+        shutil.copy(HOSTED / "suite", folder)
+        run("chmod", "-R", "a+rX", folder)
+        folder.chmod(0o777)
+        yield folder
+
+
+def contained_digest(public, path):
+    copy = shutil.copy(path, public)
+    os.chmod(copy, 0o644)
+    # An instrumented build could not write its counters where it normally does.
+    environment = dict(os.environ, TMPDIR=str(public), GCOV_PREFIX=str(public / "counters"),
+                       ASAN_OPTIONS="detect_leaks=0")
+    done = run(HOSTED / "contain", public / "bin" / "weft", "run", copy, cwd=public, env=environment)
+    return re.search(r"digest (\w+)", done.stdout)[1]
+
+
+def assert_repeats(folder, public, path):
+    runs = [weft(folder, "run", "--strict", "--verbose", path) for _ in range(20 if THOROUGH else 2)]
+    result = only(runs[0])
+    assert result["counters"]["device.messages"] > 0
+    assert {only(done)["digest"] for done in runs} == {contained_digest(public, path)}
+    # Where addresses cannot be fixed, perftest's table of them differs.
+    assert len({re.sub("VAddr 0x[0-9a-f]+", "", done.stdout) for done in runs}) == 1
+
+
+def scenario_for(folder, name):
+    server, client, keys = SOFTWARE[name]
+    if not shutil.which(server.split()[0]):
+        pytest.skip(f"{server.split()[0]} is not installed")
+    return pair(folder, server, client, **keys)
+
+
+@pytest.mark.parametrize("name", SOFTWARE)
+def test_software_passes_and_repeats_even_in_a_container(tmp_path, public, name):
+    path = scenario_for(tmp_path, name)
+    assert_repeats(tmp_path, public, path)
+    if THOROUGH:
+        weft(tmp_path, "explore", "--seeds", 200, path, timeout=TIMEOUT)
+
+
+def test_the_manual_lists_what_is_tested():
+    page = (ROOT / "docs" / "software.md").read_text()
+    for server, _, _ in SOFTWARE.values():
+        assert f"`{server.split()[0]}`" in page
+
+
+def test_the_device_is_listed_and_described(tmp_path):
+    assert "weft0" in weft(tmp_path, "run", "-n", 1, "--", "ibv_devices").stdout
+    described = weft(tmp_path, "run", "-n", 1, "--", "ibv_devinfo", "-v").stdout
+    assert "PORT_ACTIVE" in described and "GID[  0]" in described
+
+
+def test_a_googletest_suite_passes_and_repeats(tmp_path, public):
+    done = weft(tmp_path, "run", "--strict", "--set", "device.link_layer=roce", "-n", 1, "--",
+                HOSTED / "suite")
+    assert "[  PASSED  ] 7 tests." in done.stdout
+    assert_repeats(tmp_path, public, programs(tmp_path, {"run": public / "suite"}))
+    weft(tmp_path, "explore", "--seeds", 200 if THOROUGH else 4, "-n", 1, "--", HOSTED / "suite",
+         timeout=TIMEOUT)
+
+
+def test_the_example_passes_at_each_seed(tmp_path):
+    seeds = 200 if THOROUGH else 5
+    done = weft(tmp_path, "run", "--strict", "--set", f"seeds={seeds}",
+                LIBRARY / "examples" / "rc-pingpong.yaml", timeout=TIMEOUT)
+    assert done.json["summary"]["passed"] == seeds + 1
+
+
+def figure(folder, command, column, **network):
+    done = weft(folder, "run", "--verbose", pair(folder, command, network=network))
+    return float(re.findall(r"\|  \d+ +\d+ .*", done.stdout)[-1].split()[column])
+
+
+@pytest.mark.parametrize("verb, crossings", [("send", 1), ("write", 1), ("read", 2)])
+def test_printed_latency_follows_the_links(tmp_path, verb, crossings):
+    # A path through the star has two links.
+    typical_us = figure(tmp_path, f"ib_{verb}_lat -n 50", 5, latency="10us")
+    assert typical_us == pytest.approx(20 * crossings, rel=0.02)
+
+
+@pytest.mark.parametrize("gbps", [10, 200])
+def test_printed_bandwidth_follows_the_links(tmp_path, gbps):
+    average = figure(tmp_path, "ib_write_bw -n 200 --report_gbits", 4, bandwidth=f"{gbps}Gbps")
+    assert 0.95 * gbps < average <= gbps
+
+
+def test_64_processes_run_together(tmp_path):
+    script = ('if [ $((WEFT_RANK % 2)) = 1 ]; then server=n$((WEFT_RANK - 1)); fi; '
+              'exec ibv_rc_pingpong -n 10 -r 10 $server')
+    done = weft(tmp_path, "run", "--strict", "-n", 64, "--", "sh", "-c", script)
+    assert done.stdout.count("10 iters in") == 64
+
+
+def test_programs_and_traffic_share_the_fabric(tmp_path):
+    path = pair(tmp_path, "ibv_rc_pingpong -n 100 --chk",
+                traffic=[{"fragment": {"from": 1, "to": 0, "size": "1MiB", "count": 4}}])
+    result = only(weft(tmp_path, "run", path))
+    assert result["counters"]["fragment.messages_delivered"] == 4
+    assert result["counters"]["device.messages"] > 200
