@@ -154,6 +154,9 @@ static const char *remedy_for(struct builder *builder, const char *cwd, const ch
     if (!strchr(name, '/') && probe(within(builder, cwd, name)) == 0) {
         return weft_arena_format(builder->arena, "write ./%s for the one in %s", name, cwd);
     }
+    if (name[0] == '/') {
+        return "build it first, or correct its path";
+    }
     return strchr(name, '/')
                ? weft_arena_format(builder->arena, "a relative path starts from %s", cwd)
                : "install it, or give its path";

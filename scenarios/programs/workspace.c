@@ -12,6 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "scenarios/report/scratch.h"
+
 #define PREFIX "weft-workspace-"
 
 /* A folder is locked while in use, but not in its first moment. */
@@ -108,20 +110,6 @@ char *weft_workspace_create(struct weft_workspace *workspace,
     return error;
 }
 
-static void remove_tree(char *root)
-{
-    FTS *walk = weft_need(
-        fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL));
-    for (const FTSENT *entry; (entry = fts_read(walk));) {
-        if (entry->fts_info == FTS_D) {
-            chmod(entry->fts_path, S_IRWXU);
-        } else {
-            unlinkat(AT_FDCWD, entry->fts_path, entry->fts_info == FTS_DP ? AT_REMOVEDIR : 0);
-        }
-    }
-    fts_close(walk);
-}
-
 void weft_workspaces_sweep(void)
 {
     DIR *folder = opendir(parent_folder());
@@ -136,7 +124,7 @@ void weft_workspaces_sweep(void)
         if (lock >= 0 && fstat(lock, &status) == 0 && status.st_uid == geteuid() &&
             time(NULL) - status.st_mtime > ABANDONED_AFTER_S &&
             flock(lock, LOCK_EX | LOCK_NB) == 0) {
-            remove_tree(path);
+            weft_scratch_destroy(weft_string_copy(path));
         }
         if (lock >= 0) {
             close(lock);
@@ -151,7 +139,7 @@ void weft_workspaces_sweep(void)
 void weft_workspace_destroy(struct weft_workspace *workspace)
 {
     if (workspace->tmp) {
-        remove_tree(workspace->root);
+        weft_scratch_destroy(weft_string_copy(workspace->root));
         close(workspace->lock);
     }
     free(workspace->root);

@@ -177,10 +177,10 @@ def test_a_replay_stops_the_failing_process_in_the_debugger(tmp_path):
     if not shutil.which("gdb"):
         pytest.skip("gdb is not installed")
     replay = only(case(tmp_path, "null_pointer", status=1))["failure"]["replay"]
-    done = run(WEFT, "replay", "--gdb", replay, cwd=tmp_path, input="quit\n", status=1)
+    done = run(WEFT, "replay", "--gdb", replay, cwd=tmp_path, input="print place\nquit\n", status=1)
     if "ptrace: Operation not permitted" in done.stderr:
         pytest.skip("this system forbids attaching a debugger")
-    assert re.search(r"in store \(place=.*crashes.c", done.stdout), done.stdout + done.stderr
+    assert "= (volatile int *) 0x0" in done.stdout, done.stdout + done.stderr
 
 
 def test_python_threads_and_subprocesses_run_on_simulated_time(tmp_path):

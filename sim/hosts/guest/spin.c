@@ -14,6 +14,8 @@ enum {
     STATUS_FLAGS = 0x8d5,
     /* The parity flag of a counter kept in memory changes within this many rounds. */
     ROUNDS = 4,
+    FRAME_BYTES = 128,
+    PAGE_BYTES = 4096,
     FIRST_STEPS = 128,
     MOST_STEPS = 4096,
     /* A loop that only counts its rounds, as gcov makes it do, must last this many probes. */
@@ -30,7 +32,7 @@ enum {
 struct step {
     uintptr_t ip;
     uintptr_t sp;
-    uint64_t hash; /* Of the general registers. */
+    uint64_t hash; /* Of the general registers and the top of the stack. */
     uint64_t sum;
     uint64_t vector_hash;
     uint64_t flags;
@@ -60,6 +62,14 @@ static struct step observe(const ucontext_t *context)
         step.hash = step.hash * 0x100000001b3 + (uint64_t)registers[i];
         step.sum += (uint64_t)registers[i];
     }
+    /* Without optimisation a loop's variables are on the stack, and may never enter a register. */
+    const uint32_t *frame_end =
+        (const uint32_t *)WEFT_MIN(step.sp + FRAME_BYTES, (step.sp | (PAGE_BYTES - 1)) + 1);
+    for (const uint32_t *word = (const uint32_t *)(step.sp - FRAME_BYTES); word + 1 <= frame_end;
+         word++) {
+        step.hash = step.hash * 0x100000001b3 + *word;
+        step.sum += *word;
+    }
     const struct _libc_fpstate *vectors = context->uc_mcontext.fpregs;
     const uint8_t *end = (const uint8_t *)(vectors->_xmm + WEFT_COUNT_OF(vectors->_xmm));
     for (const uint8_t *byte = (const uint8_t *)vectors->_st; byte < end; byte++) {
@@ -72,6 +82,22 @@ static bool is_branch(uintptr_t ip)
 {
     const uint8_t *code = (const uint8_t *)ip;
     return (code[0] & 0xf0) == 0x70 || (code[0] == 0x0f && (code[1] & 0xf0) == 0x80);
+}
+
+/* Then its flags had their chance to repeat, and did not: a counter's do after 256 rounds. */
+static bool has_shorter_period(size_t period, bool with_registers)
+{
+    for (size_t shorter = 1; shorter <= period / 2; shorter++) {
+        size_t i = period % shorter == 0 ? shorter : SIZE_MAX;
+        while (i < period && steps[i].ip == steps[i - shorter].ip &&
+               (!with_registers || steps[i].hash == steps[i - shorter].hash)) {
+            i++;
+        }
+        if (i == period) {
+            return true;
+        }
+    }
+    return false;
 }
 
 enum loop { NO_LOOP, COUNTING_LOOP, PURE_LOOP };
@@ -91,6 +117,9 @@ static enum loop classify(size_t period)
         branches |= is_branch(now->ip);
         pure &= now->hash == before->hash && now->flags == before->flags;
     }
+    if (has_shorter_period(period, pure)) {
+        return NO_LOOP;
+    }
     return pure ? PURE_LOOP : branches ? COUNTING_LOOP : NO_LOOP;
 }
 
@@ -100,7 +129,8 @@ static size_t choose_anchor(size_t period)
     size_t best = 0;
     for (size_t i = 1; i < period; i++) {
         if (steps[i].sp > steps[best].sp ||
-            (steps[i].sp == steps[best].sp && steps[i].ip % 4096 < steps[best].ip % 4096)) {
+            (steps[i].sp == steps[best].sp &&
+             steps[i].ip % PAGE_BYTES < steps[best].ip % PAGE_BYTES)) {
             best = i;
         }
     }

@@ -178,7 +178,7 @@ CASE(computation)
 {
     static volatile unsigned counter;
     int64_t start_ns = now_ns();
-    __asm__ volatile("1: addl $1, %0; cmpl $100000000, %0; jne 1b" : "+m"(counter));
+    __asm__ volatile("1: addl $1, %0; cmpl $200000000, %0; jne 1b" : "+m"(counter));
     size_t bytes = 64 << 20;
     volatile char *pages = malloc(bytes);
     for (size_t i = 0; i < bytes; i += 4096) {
