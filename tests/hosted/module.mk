@@ -1,6 +1,5 @@
 # Programs that the tests host. They stand for users' binaries, so weft's own flags stay out.
-HOSTED_SOFTWARE := qperf libfabric-bin ucx-utils
-PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb iproute2 python3 $(HOSTED_SOFTWARE)
+PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb iproute2 python3 qperf libfabric-bin ucx-utils
 
 HOSTED := $(BUILD)/tests/hosted
 HOSTED_CC = $(CC) -std=c11 -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)
@@ -28,4 +27,5 @@ $(BUILD)/tests/races/verbs/%: tests/races/verbs/%.c $(wildcard tests/races/verbs
 # The same tests with twenty runs of each program and hundreds of seeds.
 .PHONY: test-hosted
 test-hosted:
+	$(call need_packages,openmpi-bin libopenmpi-dev)
 	+@WEFT_THOROUGH=1 $(MAKE) test TESTS='$(or $(TESTS),tests/hosted tests/races/verbs)'

@@ -135,3 +135,16 @@ def test_programs_and_traffic_share_the_fabric(tmp_path):
     result = only(weft(tmp_path, "run", path))
     assert result["counters"]["fragment.messages_delivered"] == 4
     assert result["counters"]["device.messages"] > 200
+
+
+def test_open_mpi_runs_over_ucx_on_two_nodes(tmp_path):
+    if not shutil.which("mpicc.openmpi"):
+        pytest.skip("Open MPI is not installed; `make test-hosted` installs it")
+    folder = ROOT / "tests" / "hosted" / "openmpi"
+    run("mpicc.openmpi", folder / "sum.c", "-o", tmp_path / "sum")
+    runs = [weft(tmp_path, "run", "--strict", "--verbose", folder / "scenario.yaml",
+                 env=dict(os.environ, PROGRAM=str(tmp_path / "sum")))
+            for _ in range(20 if THOROUGH else 1)]
+    assert "rank 1 on n1 has sum 3" in runs[0].stdout
+    assert only(runs[0])["counters"]["device.messages"] > 0
+    assert len({done.stdout for done in runs}) == 1
