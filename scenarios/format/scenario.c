@@ -32,11 +32,6 @@ static bool check_network(struct weft_decoder *decoder, void *value, const struc
 {
     static const char *const replaced[] = {"topology", "bandwidth", "latency"};
     const struct weft_network *network = value;
-    if (network->profile) {
-        return weft_reject(decoder, weft_node_at(map, "profile"),
-                           "set 'bandwidth' and 'latency' instead",
-                           "this version of weft has no calibrated profiles");
-    }
     for (size_t i = 0; network->platform.text && i < WEFT_COUNT_OF(replaced); i++) {
         const struct weft_node *node = weft_node_get(map, replaced[i]);
         if (node) {
@@ -67,8 +62,6 @@ static const struct weft_key network_keys[] = {
      .help = "The speed of each link, in each direction."},
     {"latency", &weft_type_duration, WEFT_FIELD(struct weft_network, latency_ns),
      .fallback = "500ns", .max = 1000000000, .help = "The delay of each link."},
-    {"profile", &weft_type_text, WEFT_FIELD(struct weft_network, profile),
-     .help = "Reserved for a calibrated adapter; this version has none, and refuses it."},
     {"model", &weft_type_word, WEFT_FIELD(struct weft_network, model), .fallback = "hybrid",
      .words = models,
      .help = "`hybrid` moves short transfers hop by hop; `flows` makes every one a SimGrid flow."},

@@ -11,7 +11,6 @@ struct weft_network {
     unsigned topology;           /* An enum weft_topology. */
     unsigned model;              /* An enum weft_fabric_model. */
     struct weft_source platform; /* Its `text` is NULL without a file. */
-    const char *profile;
     uint64_t bandwidth_bits_per_s;
     uint64_t latency_ns;
 };

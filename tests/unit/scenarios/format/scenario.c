@@ -68,7 +68,6 @@ WEFT_TEST(scenario, refuses_bad_input)
         {"network: star", "network needs keys and values"},
         {"network: {topology: tours}", "did you mean 'torus'"},
         {"network: {topology: hypercube}", "the choices are star, fat-tree"},
-        {"network: {profile: any}", "no calibrated profiles"},
         {"network: {latency: 5}", "has no unit"},
         {"network: {platform: {content: x}, latency: 1us}", "no effect beside 'platform'"},
         {"network: {platform: missing.xml}", "missing.xml: No such file"},
