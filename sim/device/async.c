@@ -123,6 +123,7 @@ uint32_t weft_async_broadcast(struct weft_adapter *adapter, enum ibv_event_type 
 uint32_t weft_async_set_ports(struct weft_adapter *adapter, uint8_t ports_down, bool link_down)
 {
     const struct weft_adapter before = *adapter;
+    adapter->devices->impaired = true;
     adapter->ports_down = ports_down;
     adapter->link_down = link_down;
     uint32_t raised = 0;

@@ -137,7 +137,8 @@ static int admit(struct weft_request *request, const struct handler *handler)
                                "the %s has been destroyed, or belongs to the parent process",
                                weft_kind_name(handler->kind));
         }
-        if (WEFT_UNLIKELY(object->context && object->context->adapter->failed) &&
+        if (WEFT_UNLIKELY(devices->impaired) && object->context &&
+            object->context->adapter->failed &&
             !(weft_call_traits[call->op] & WEFT_CALL_RELEASES)) {
             return weft_refuse(request, EIO, "the adapter has failed");
         }

@@ -44,8 +44,7 @@ void weft_datagram_send(struct weft_qp *qp, struct weft_work *work)
         const struct weft_qp *receiver = member->qp;
         if (weft_membership_matches(member, &route->attr.grh.dgid, route->attr.dlid) &&
             !(receiver == qp && qp->block_own_multicast)) {
-            send_copy(qp, work, weft_endpoint_of(receiver->adapter, receiver->attr.port_num),
-                      receiver->number);
+            send_copy(qp, work, receiver->home, receiver->number);
         }
     }
 }

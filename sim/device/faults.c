@@ -39,7 +39,7 @@ static uint32_t fail_adapter(struct weft_adapter *adapter)
     if (adapter->failed) {
         return 0;
     }
-    adapter->failed = true;
+    adapter->failed = adapter->devices->impaired = true;
     uint32_t raised = weft_async_broadcast(adapter, IBV_EVENT_DEVICE_FATAL, 0);
     weft_cm_remove_adapter(adapter);
     for (uint32_t i = 0; i < adapter->qps.issued; i++) {

@@ -98,7 +98,22 @@ static bool translate(const struct weft_region *region, const char *role, const 
     return true;
 }
 
-bool weft_keys_local(const struct weft_pd *pd, const struct ibv_sge *sges, uint64_t length,
+static const struct weft_region *find_local(struct weft_pd *pd, uint32_t lkey,
+                                            struct weft_reason *reason)
+{
+    const struct weft_region *region =
+        weft_keys_find(pd->object.context->adapter, lkey, "lkey", reason);
+    if (region && region->object.kind != WEFT_KIND_MR) {
+        blame(region, "lkey", reason, "which is only for remote access");
+        return NULL;
+    }
+    if (region && region->pd == pd) {
+        pd->recent = region;
+    }
+    return region;
+}
+
+bool weft_keys_local(struct weft_pd *pd, const struct ibv_sge *sges, uint64_t length,
                      uint32_t access, struct weft_buffer *buffer, struct weft_reason *reason)
 {
     buffer->client = pd->object.client;
@@ -107,13 +122,10 @@ bool weft_keys_local(const struct weft_pd *pd, const struct ibv_sge *sges, uint6
         if (sge->length == 0) {
             continue;
         }
-        const struct weft_region *region =
-            weft_keys_find(pd->object.context->adapter, sge->lkey, "lkey", reason);
-        if (!region) {
+        const struct weft_region *region = pd->recent;
+        if ((!region || region->key != sge->lkey) &&
+            !(region = find_local(pd, sge->lkey, reason))) {
             return false;
-        }
-        if (WEFT_UNLIKELY(region->object.kind != WEFT_KIND_MR)) {
-            return blame(region, "lkey", reason, "which is only for remote access");
         }
         struct weft_extent *extent = &buffer->extents[buffer->count++];
         *extent = (struct weft_extent){sge->addr, WEFT_MIN(sge->length, length)};

@@ -6,7 +6,7 @@
 #include "sim/device/explain.h"
 
 /* The first `length` bytes of a scatter list, which has as many. `access` is 0 for reading. */
-bool weft_keys_local(const struct weft_pd *pd, const struct ibv_sge *sges, uint64_t length,
+bool weft_keys_local(struct weft_pd *pd, const struct ibv_sge *sges, uint64_t length,
                      uint32_t access, struct weft_buffer *buffer, struct weft_reason *reason);
 
 /* What a request that arrives on `qp` may reach. An empty range needs no key. */

@@ -43,6 +43,7 @@ struct weft_devices {
     struct weft_device_config config;
     uint32_t node_count;
     bool used;
+    bool impaired;               /* Whether a fault has ever touched a port or an adapter. */
     bool timed;                  /* Whether the configuration adds any time to sending. */
     struct weft_adapter **nodes; /* Each node's array of adapters, or NULL. */
     struct weft_numbers handles;
@@ -93,19 +94,19 @@ struct weft_client {
     TAILQ_HEAD(, weft_object) objects;
 };
 
-/* The start of every verbs object. */
+/* The start of every verbs object. What each call reads comes last, next to the object's own. */
 struct weft_object {
-    enum weft_kind kind;
-    uint32_t handle;
-    struct weft_client *client;
-    struct weft_context *context; /* NULL for those of the connection manager. */
+    TAILQ_ENTRY(weft_object) link;
     const struct weft_site *site; /* Where it was created. */
-    uint32_t users;               /* Objects that depend on it. */
+    struct weft_context *context; /* NULL for those of the connection manager. */
+    uint32_t handle;
+    uint32_t users; /* Objects that depend on it. */
+    int destroyer;  /* The descriptor of a call that waits to destroy it, or -1. */
     uint32_t events_queued;
     uint32_t events_taken;
-    int destroyer; /* The descriptor of a call that waits to destroy it, or -1. */
+    enum weft_kind kind;
     uint64_t cookie;
-    TAILQ_ENTRY(weft_object) link;
+    struct weft_client *client;
 };
 
 /* Events that wait to be read from a descriptor. */
@@ -124,6 +125,7 @@ struct weft_context {
 
 struct weft_pd {
     struct weft_object object;
+    const struct weft_region *recent; /* The last that a local key named, or NULL. */
 };
 
 /* A memory region or a memory window. */
@@ -275,6 +277,18 @@ struct weft_responder {
     struct weft_receive *receive; /* Taken by the message under way. */
 };
 
+/*
+ * The queue pair that a connected one's last request reached. With thousands of processes, finding
+ * it and its queues misses the cache at every step, so `places` lets a sender prefetch them all.
+ */
+struct weft_partner {
+    struct weft_qp *qp;
+    /* These are never followed, so they may be stale. */
+    const void *places[7];
+    const struct weft_receive *next_receive;
+    const struct weft_region *region;
+};
+
 struct weft_qp {
     struct weft_object object;
     struct weft_devices *devices;
@@ -286,12 +300,15 @@ struct weft_qp {
     struct weft_srq *srq;
     uint32_t number;
     enum ibv_qp_type type;
-    uint32_t in_flight; /* Its packets, and the answers to them. These keep it allocated. */
+    uint32_t in_flight; /* Its packets, and the answers to them. */
+    uint32_t holders;   /* Queue pairs whose `partner` it is. Both keep it allocated. */
     uint32_t unpolled;  /* Its entries in completion queues. */
     bool signal_all;
     bool block_own_multicast;
     bool destroyed;
+    struct weft_endpoint home; /* Its own port. */
     struct weft_endpoint peer;
+    struct weft_partner partner;
     struct weft_send_queue sq;
     struct weft_receive_queue rq;
     struct weft_responder responder;

@@ -175,6 +175,7 @@ static void apply(struct weft_qp *qp, const struct ibv_qp_attr *attr, uint32_t m
         memcpy((char *)&qp->attr + attributes[bit].offset,
                (const char *)attr + attributes[bit].offset, attributes[bit].bytes);
     }
+    qp->home.port = qp->attr.port_num;
     if (mask & IBV_QP_SQ_PSN) {
         qp->sq.next_psn = qp->sq.acked_psn = attr->sq_psn & WEFT_PSN_MASK;
     }

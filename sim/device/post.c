@@ -170,6 +170,8 @@ int weft_call_post_send(struct weft_request *request)
     struct weft_qp *qp = request->object;
     uint32_t wanted = call->count;
     int error = 0;
+    __builtin_prefetch(qp->actor);
+    __builtin_prefetch(qp->requests);
     if (WEFT_UNLIKELY(qp->attr.qp_state < IBV_QPS_RTS)) {
         error = weft_refuse(request, EINVAL, "queue pair %#x is in %s; it must reach RTS first",
                             qp->number, weft_qp_state_names[qp->attr.qp_state]);

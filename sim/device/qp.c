@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "sim/device/address.h"
 #include "sim/device/async.h"
 #include "sim/device/completion.h"
 #include "sim/device/multicast.h"
@@ -42,6 +43,7 @@ static void clear(struct weft_qp *qp)
     struct ibv_qp_cap cap = qp->attr.cap;
     memset(&qp->attr, 0, sizeof qp->attr);
     qp->attr.cap = cap;
+    qp->home = weft_endpoint_of(qp->adapter, 0);
     qp->peer.node = WEFT_NO_NODE;
     qp->responder = (struct weft_responder){0};
     weft_requester_init(qp);
@@ -206,7 +208,5 @@ void weft_qp_destroy(struct weft_object *object)
     weft_numbers_remove(&qp->adapter->qps, qp->number);
     weft_object_remove(object);
     qp->destroyed = true;
-    if (qp->in_flight == 0) {
-        free(qp);
-    }
+    weft_wire_let_go(qp);
 }

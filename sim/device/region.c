@@ -137,6 +137,7 @@ int weft_call_rereg_mr(struct weft_request *request)
         return error;
     }
     set_range(region, &wanted);
+    region->pd->recent = NULL;
     region->pd->object.users--;
     region->pd = wanted.pd;
     region->pd->object.users++;
@@ -172,6 +173,7 @@ void weft_region_destroy(struct weft_object *object)
         object->client->locked_bytes -= locked_bytes(region->length);
     }
     unbind(region);
+    region->pd->recent = NULL;
     region->pd->object.users--;
     weft_numbers_remove(&object->context->adapter->keys, region->key >> 8);
     weft_plain_destroy(object);

@@ -87,8 +87,57 @@ static void close_stream(struct weft_stream **stream)
     }
 }
 
+void weft_wire_let_go(struct weft_qp *qp)
+{
+    if (qp->destroyed && qp->in_flight == 0 && qp->holders == 0) {
+        free(qp);
+    }
+}
+
+static void forget_partner(struct weft_qp *qp)
+{
+    struct weft_qp *partner = qp->partner.qp;
+    if (partner) {
+        qp->partner.qp = NULL;
+        partner->holders--;
+        weft_wire_let_go(partner);
+    }
+}
+
+static void remember_partner(struct weft_qp *qp, struct weft_qp *partner)
+{
+    const struct weft_srq *srq = partner->srq;
+    const struct weft_channel *channel = partner->recv_cq->channel;
+    forget_partner(qp);
+    partner->holders++;
+    qp->partner = (struct weft_partner){
+        .qp = partner,
+        .places = {partner->actor, srq ? &srq->queue : NULL, &(srq ? srq->pd : partner->pd)->recent,
+                   &partner->recv_cq->entries, &partner->recv_cq->channel,
+                   channel ? &channel->events : NULL, partner->object.client}};
+}
+
+static void prefetch_partner(const struct weft_partner *partner)
+{
+    const struct weft_qp *qp = partner->qp;
+    __builtin_prefetch(&qp->object.client);
+    __builtin_prefetch(&qp->peer);
+    __builtin_prefetch(&qp->responder);
+    __builtin_prefetch(&qp->attr.qp_state);
+    __builtin_prefetch(&qp->attr.ah_attr.sl);
+    __builtin_prefetch(partner->next_receive);
+    if (partner->region) {
+        __builtin_prefetch(&partner->region->key);
+        __builtin_prefetch(&partner->region->address);
+    }
+    for (size_t i = 0; i < WEFT_COUNT_OF(partner->places); i++) {
+        __builtin_prefetch(partner->places[i]);
+    }
+}
+
 void weft_wire_close(struct weft_qp *qp)
 {
+    forget_partner(qp);
     close_stream(&qp->requests);
     close_stream(&qp->responses);
     for (struct weft_lane *lane; (lane = RB_ROOT(&qp->lanes));) {
@@ -186,11 +235,34 @@ static void departed(struct weft_transfer *transfer)
     }
 }
 
+static struct weft_qp *find_addressee(const struct weft_packet *packet)
+{
+    struct weft_qp *origin = packet->work->qp;
+    if (packet->transfer.datagram || packet->work->retired) {
+        return find_qp(origin->devices, packet->to, packet->to_qp);
+    }
+    struct weft_qp *known = is_response(packet) ? origin : origin->partner.qp;
+    if (known && !known->destroyed && known->number == packet->to_qp &&
+        weft_endpoint_equal(known->home, packet->to)) {
+        return known;
+    }
+    struct weft_qp *qp = find_qp(origin->devices, packet->to, packet->to_qp);
+    if (qp && !is_response(packet)) {
+        remember_partner(origin, qp);
+    }
+    return qp;
+}
+
+static bool is_down(const struct weft_qp *qp)
+{
+    return WEFT_UNLIKELY(qp->devices->impaired) && qp->adapter->ports_down >> qp->home.port & 1;
+}
+
 /* The queue pair that takes it, or NULL. */
 static struct weft_qp *addressee(const struct weft_packet *packet)
 {
     const struct weft_qp *origin = packet->work->qp;
-    struct weft_qp *qp = find_qp(origin->devices, packet->to, packet->to_qp);
+    struct weft_qp *qp = find_addressee(packet);
     if (WEFT_UNLIKELY(!qp)) {
         const struct weft_adapter *adapter = weft_adapter_find(origin->devices, packet->to);
         weft_wire_discard(packet, "queue pair %#x on n%u %s", packet->to_qp, packet->to.node,
@@ -205,10 +277,10 @@ static struct weft_qp *addressee(const struct weft_packet *packet)
     } else if (WEFT_UNLIKELY(qp->type != origin->type)) {
         weft_wire_discard(packet, "it went to %s, which is of another type",
                           weft_label_qp(qp).text);
-    } else if (WEFT_UNLIKELY(qp->attr.port_num != packet->to.port)) {
+    } else if (WEFT_UNLIKELY(qp->home.port != packet->to.port)) {
         weft_wire_discard(packet, "it went to port %u, but %s is on port %u", packet->to.port,
                           weft_label_qp(qp).text, qp->attr.port_num);
-    } else if (WEFT_UNLIKELY(qp->adapter->ports_down >> packet->to.port & 1)) {
+    } else if (is_down(qp)) {
         weft_wire_discard(packet, "port %u of n%u was down", packet->to.port, packet->to.node);
     } else if (WEFT_UNLIKELY(qp->type != IBV_QPT_UD &&
                              !weft_endpoint_equal(qp->peer, packet->from))) {
@@ -281,7 +353,7 @@ static void released(struct weft_transfer *transfer)
         return;
     }
     if (origin->destroyed) {
-        free(origin);
+        weft_wire_let_go(origin);
     } else if (origin->sq.acked_psn != origin->sq.next_psn) {
         weft_retry_watch(origin);
     }
@@ -311,7 +383,7 @@ struct weft_packet *weft_packet_new(struct weft_qp *qp, struct weft_work *work, 
     packet->epoch = qp->sq.epoch;
     packet->from_qp = qp->number;
     packet->to_qp = qp->attr.dest_qp_num;
-    packet->from = weft_endpoint_of(qp->adapter, qp->attr.port_num);
+    packet->from = qp->home;
     packet->to = qp->peer;
     packet->op = (uint8_t)op;
     packet->rnr_timer = qp->attr.min_rnr_timer;
@@ -335,10 +407,12 @@ static void lose(const struct weft_qp *qp, struct weft_packet *packet)
 
 void weft_wire_send(struct weft_qp *qp, struct weft_packet *packet)
 {
-    if (WEFT_UNLIKELY(packet->to.node == WEFT_NO_NODE ||
-                      qp->adapter->ports_down >> packet->from.port & 1)) {
+    if (WEFT_UNLIKELY(packet->to.node == WEFT_NO_NODE) || is_down(qp)) {
         lose(qp, packet);
         return;
+    }
+    if (qp->partner.qp && !is_response(packet)) {
+        prefetch_partner(&qp->partner);
     }
     if (packet->leaving) {
         packet->transfer.departed = departed;

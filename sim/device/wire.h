@@ -45,6 +45,9 @@ void weft_wire_abort(struct weft_qp *qp);
 /* Closes its streams; the next packet opens new ones. */
 void weft_wire_close(struct weft_qp *qp);
 
+/* Frees a destroyed queue pair, unless a packet or another queue pair still refers to it. */
+void weft_wire_let_go(struct weft_qp *qp);
+
 /* Says why a packet was discarded: at once if nothing will resend it, else if retries run out. */
 WEFT_PRINTF(2, 3) void weft_wire_discard(const struct weft_packet *packet, const char *format, ...);
 
