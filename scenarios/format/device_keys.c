@@ -2,8 +2,8 @@
 #include <strings.h>
 
 #include "scenarios/format/counter.h"
+#include "scenarios/format/profile.h"
 #include "scenarios/format/settings.h"
-#include "sim/device/devices.h"
 
 WEFT_SIMULATED_COUNTER(messages, "device.messages", "Work requests that adapters put on the wire.");
 WEFT_SIMULATED_COUNTER(retransmits, "device.retransmits", "Times that one was sent again.");
@@ -32,11 +32,8 @@ static const struct weft_value_type limit_type = {"size", "{\"type\": [\"number\
 #member, &weft_type_count, DEVICE(limits.member), .help = sentence                         \
     }
 
-static const char *const link_layers[] = {
-    [WEFT_LINK_INFINIBAND] = "infiniband", [WEFT_LINK_ROCE] = "roce", NULL};
-
 static const struct weft_key keys[] = {
-    {"link_layer", &weft_type_word, DEVICE(link_layer), .words = link_layers,
+    {"link_layer", &weft_type_word, DEVICE(link_layer), .words = weft_link_layer_names,
      .help = "What every port speaks."},
     {"adapters", &weft_type_count, DEVICE(adapters), .help = "Adapters on each node."},
     {"ports", &weft_type_count, DEVICE(ports), .help = "Ports on each adapter."},
@@ -69,6 +66,7 @@ static void preset(void *value)
 static bool check(struct weft_decoder *decoder, void *value, const struct weft_node *node)
 {
     const struct weft_scenario *scenario = weft_decoder_scenario(decoder);
+    weft_profile_set_device(scenario->network.profile, value, node);
     const char *key = "";
     const char *rule = weft_device_config_check(value, scenario->nodes, &key);
     return !rule ||

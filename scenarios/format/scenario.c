@@ -5,6 +5,7 @@
 
 #include "core/base/assert.h"
 #include "scenarios/format/decoder.h"
+#include "scenarios/format/profile.h"
 #include "scenarios/format/traffic.h"
 #include "sim/fabric/fabric.h"
 
@@ -31,7 +32,8 @@ static const struct weft_value_type platform_type = {"file", "{\"type\": [\"stri
 static bool check_network(struct weft_decoder *decoder, void *value, const struct weft_node *map)
 {
     static const char *const replaced[] = {"topology", "bandwidth", "latency"};
-    const struct weft_network *network = value;
+    struct weft_network *network = value;
+    weft_profile_set_links(network, map);
     for (size_t i = 0; network->platform.text && i < WEFT_COUNT_OF(replaced); i++) {
         const struct weft_node *node = weft_node_get(map, replaced[i]);
         if (node) {
@@ -62,6 +64,9 @@ static const struct weft_key network_keys[] = {
      .help = "The speed of each link, in each direction."},
     {"latency", &weft_type_duration, WEFT_FIELD(struct weft_network, latency_ns),
      .fallback = "500ns", .max = 1000000000, .help = "The delay of each link."},
+    {"profile", &weft_type_profile, WEFT_FIELD(struct weft_network, profile),
+     .table = &weft_profile_table,
+     .help = "A calibrated adapter: `cx4-ib-edr100`, `cx4-roce25`, or what `weft fit` prints."},
     {"model", &weft_type_word, WEFT_FIELD(struct weft_network, model), .fallback = "hybrid",
      .words = models,
      .help = "`hybrid` moves short transfers hop by hop; `flows` makes every one a SimGrid flow."},

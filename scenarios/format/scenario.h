@@ -13,6 +13,7 @@ struct weft_network {
     struct weft_source platform; /* Its `text` is NULL without a file. */
     uint64_t bandwidth_bits_per_s;
     uint64_t latency_ns;
+    const struct weft_profile *profile; /* Or NULL. */
 };
 
 struct weft_named_bounds {

@@ -91,7 +91,6 @@ void weft_completion_deliver(struct weft_completion *completion)
         spoil(qp, &completion->polled.wc);
     }
     uint32_t delay_ns =
-        qp->devices->config.timing.completion_ns +
         weft_choose(qp->actor, WEFT_CHOICE_COMPLETION_DELAY, WEFT_DEVICE_DELAY_MAX_NS);
     if (delay_ns > 0 || (qp->held && !STAILQ_EMPTY(&qp->held[completion->receive].waiting))) {
         hold(completion, delay_ns);

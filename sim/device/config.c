@@ -3,6 +3,8 @@
 
 #include "sim/device/address.h"
 
+const char *const weft_link_layer_names[] = {"infiniband", "roce", NULL};
+
 const struct weft_device_config weft_device_defaults = {
     .link_layer = WEFT_LINK_INFINIBAND,
     .adapters = 1,
@@ -75,4 +77,27 @@ const char *weft_device_config_check(const struct weft_device_config *config, ui
         }
     }
     return NULL;
+}
+
+static uint64_t transfer_ns(uint64_t bytes, uint64_t bits_per_s)
+{
+    return bits_per_s ? bytes * UINT64_C(8000000000) / bits_per_s : 0;
+}
+
+uint64_t weft_device_delay_ns(const struct weft_device_timing *timing, uint64_t bytes, bool inlined)
+{
+    if (inlined || bytes == 0) {
+        return timing->overhead_ns + transfer_ns(bytes, timing->inline_bits_per_s);
+    }
+    return (uint64_t)timing->overhead_ns + timing->fetch_ns +
+           transfer_ns(WEFT_MIN(bytes, timing->staged_bytes), timing->staging_bits_per_s);
+}
+
+uint64_t weft_device_gap_ns(const struct weft_device_timing *timing, uint64_t bytes, bool inlined)
+{
+    if (inlined || bytes == 0) {
+        return timing->gap_ns;
+    }
+    return WEFT_MAX(timing->gap_ns,
+                    timing->fetch_gap_ns + transfer_ns(bytes, timing->pcie_bits_per_s));
 }

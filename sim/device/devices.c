@@ -48,8 +48,10 @@ struct weft_devices *weft_devices_create(struct weft_engine *engine, struct weft
     devices->engine = engine;
     devices->fabric = fabric;
     devices->config = *config;
-    devices->timed = timing->doorbell_ns || timing->dma_read_ns || timing->message_gap_ns ||
-                     timing->pcie_bytes_per_s;
+    const uint64_t large = WEFT_MAX_MESSAGE_BYTES;
+    devices->timed = weft_device_delay_ns(timing, large, true) ||
+                     weft_device_delay_ns(timing, large, false) ||
+                     weft_device_gap_ns(timing, large, false);
     devices->node_count = nodes;
     devices->nodes = weft_sim_calloc(nodes, sizeof *devices->nodes);
     devices->handles.first = 1;

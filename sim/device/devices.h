@@ -13,6 +13,9 @@ struct weft_devices;
 
 enum weft_link_layer { WEFT_LINK_INFINIBAND, WEFT_LINK_ROCE };
 
+/* As scenarios spell them, ending with NULL. */
+extern const char *const weft_link_layer_names[];
+
 /* What each adapter reports and enforces. The names are those of struct ibv_device_attr. */
 struct weft_device_limits {
     uint32_t max_qp;
@@ -31,14 +34,35 @@ struct weft_device_limits {
     uint64_t max_mr_size;
 };
 
-/* What an adapter adds to a message's journey. All are 0 unless a profile sets them. */
+/* What hosts and adapters add to a message's journey. All are 0 unless a profile sets them. */
 struct weft_device_timing {
-    uint32_t doorbell_ns;      /* From the post until the adapter has the request. */
-    uint32_t dma_read_ns;      /* Fetching a payload that is not inline. */
-    uint32_t completion_ns;    /* Writing a completion to the host. */
-    uint32_t message_gap_ns;   /* The least time between two messages of one queue pair. */
-    uint64_t pcie_bytes_per_s; /* The rate of fetching payloads; 0 for no limit. */
+    uint32_t overhead_ns; /* Of every message: software at both ends, doorbell and completion. */
+    uint32_t gap_ns;      /* The least time between two messages of one queue pair. */
+    /* An inline payload, which the processor writes across PCIe. */
+    uint64_t inline_bits_per_s;
+    /* Any other payload, which the adapter fetches. */
+    uint32_t fetch_ns;
+    /* It keeps the queue pair busy for this long, and for its size at that rate. */
+    uint32_t fetch_gap_ns;
+    uint64_t pcie_bits_per_s;
+    /* Its first bytes are copied and forwarded whole, before the stages of its way overlap. */
+    uint32_t staged_bytes;
+    uint64_t staging_bits_per_s;
 };
+
+/* From its post until a message that carries `bytes` may leave, if its queue pair is idle. */
+uint64_t weft_device_delay_ns(const struct weft_device_timing *timing, uint64_t bytes,
+                              bool inlined);
+
+/* From then until the next may. */
+uint64_t weft_device_gap_ns(const struct weft_device_timing *timing, uint64_t bytes, bool inlined);
+
+/* What each packet of a connection adds to its payload on the wire. */
+static inline uint32_t weft_link_header_bytes(enum weft_link_layer link_layer)
+{
+    /* Ethernet with its preamble and gap, IPv4, UDP, BTH and ICRC; or LRH, BTH and both CRCs. */
+    return link_layer == WEFT_LINK_ROCE ? 38 + 20 + 8 + 12 + 4 : 8 + 12 + 6;
+}
 
 /* The scenario's `device` key. */
 struct weft_device_config {

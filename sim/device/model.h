@@ -68,7 +68,6 @@ struct weft_adapter {
     uint32_t counts[WEFT_KINDS];
     uint32_t registrations;
     uint32_t qkey_violations[WEFT_MAX_PORTS];
-    uint64_t pcie_free_ns;
     struct weft_numbers qps;
     struct weft_numbers keys; /* By a key's upper 24 bits. */
     TAILQ_HEAD(, weft_context) contexts;
@@ -262,7 +261,7 @@ struct weft_send_queue {
     bool awaiting_receiver;
     bool backed_off;
     uint64_t timer_start_ns;
-    uint64_t last_ready_ns;
+    uint64_t free_ns; /* When the gap after the last request ends. */
     struct weft_task timer;
     struct weft_task fetch;
 };

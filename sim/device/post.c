@@ -82,20 +82,15 @@ static uint32_t message_length(const struct weft_send_request *posted)
     return (uint32_t)WEFT_MIN(length, UINT32_MAX);
 }
 
-/* When the adapter can have the request, and the start of its payload. */
 static uint64_t ready_time(struct weft_qp *qp, const struct weft_work *work)
 {
     const struct weft_device_timing *timing = &qp->devices->config.timing;
-    bool fetches = !work->payload && work->length > 0 && weft_opcode_carries(work->request.opcode);
-    uint64_t ready_ns =
-        weft_devices_now(qp->devices) + timing->doorbell_ns + (fetches ? timing->dma_read_ns : 0);
-    ready_ns = WEFT_MAX(ready_ns, qp->sq.last_ready_ns + timing->message_gap_ns);
-    if (fetches && timing->pcie_bytes_per_s) {
-        ready_ns = WEFT_MAX(ready_ns, qp->adapter->pcie_free_ns);
-        qp->adapter->pcie_free_ns =
-            ready_ns + work->length * UINT64_C(1000000000) / timing->pcie_bytes_per_s;
-    }
-    return qp->sq.last_ready_ns = ready_ns;
+    uint32_t bytes = weft_opcode_carries(work->request.opcode) ? work->length : 0;
+    bool inlined = work->payload || bytes == 0;
+    uint64_t idle_ns = weft_devices_now(qp->devices) + weft_device_delay_ns(timing, bytes, inlined);
+    uint64_t ready_ns = WEFT_MAX(idle_ns, qp->sq.free_ns);
+    qp->sq.free_ns = ready_ns + weft_device_gap_ns(timing, bytes, inlined);
+    return ready_ns;
 }
 
 static void address(struct weft_request *request, struct weft_work *work)

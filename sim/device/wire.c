@@ -12,12 +12,7 @@
 #include "sim/device/retry.h"
 #include "sim/device/work.h"
 
-enum {
-    /* LRH, BTH and both CRCs; or Ethernet with its preamble and gap, IPv4, UDP, BTH and ICRC. */
-    INFINIBAND_HEADER_BYTES = 8 + 12 + 6,
-    ROCE_HEADER_BYTES = 38 + 20 + 8 + 12 + 4,
-    DETH_BYTES = 8,
-};
+enum { DETH_BYTES = 8 };
 
 /* A datagram queue pair's stream to one node, at one service level. */
 struct weft_lane {
@@ -367,9 +362,7 @@ struct weft_packet *weft_packet_new(struct weft_qp *qp, struct weft_work *work, 
     bool datagram = qp->type == IBV_QPT_UD;
     packet->transfer = (struct weft_transfer){
         .mtu = datagram ? config->mtu : weft_mtu_bytes(qp->attr.path_mtu),
-        .header_bytes =
-            (config->link_layer == WEFT_LINK_ROCE ? ROCE_HEADER_BYTES : INFINIBAND_HEADER_BYTES) +
-            (datagram ? DETH_BYTES : 0),
+        .header_bytes = weft_link_header_bytes(config->link_layer) + (datagram ? DETH_BYTES : 0),
         .max_delay_ns = weft_retry_slack_ns(work->qp),
         .datagram = datagram,
         .arrived = arrived,

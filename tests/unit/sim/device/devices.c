@@ -27,6 +27,7 @@ WEFT_TEST(devices, every_port_of_every_adapter_has_its_own_address)
         CHECK_EQUAL(count, 2);
         CHECK_TEXT(ibv_get_device_name(list[1]), "weft1");
         CHECK(ibv_get_device_guid(list[0]) != ibv_get_device_guid(list[1]));
+        ibv_free_device_list(list);
         struct ibv_gid_entry gids[8];
         CHECK_EQUAL(ibv_query_gid_table(rig.b.context, gids, 8, 0), roce ? 8 : 2);
         struct ibv_port_attr port;

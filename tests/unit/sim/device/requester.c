@@ -195,15 +195,17 @@ WEFT_TEST(requester, draining_finishes_what_has_started_and_holds_the_rest)
 WEFT_TEST(requester, the_adapter_adds_its_own_time)
 {
     struct weft_device_config config = weft_device_defaults;
-    config.timing = (struct weft_device_timing){.doorbell_ns = 100,
-                                                .dma_read_ns = 300,
-                                                .completion_ns = 50,
-                                                .pcie_bytes_per_s = 1000000000};
+    config.timing = (struct weft_device_timing){.overhead_ns = 100,
+                                                .gap_ns = 50,
+                                                .fetch_ns = 300,
+                                                .fetch_gap_ns = 70,
+                                                .staged_bytes = 500,
+                                                .staging_bits_per_s = 8000000000};
     rig_open(&rig, (struct rig_options){.config = &config});
     rig_send(&rig.a, IBV_WR_RDMA_WRITE, 1000);
     rig_send(&rig.a, IBV_WR_RDMA_WRITE, 8);
     rig_settle(&rig);
-    CHECK_NEAR(rig.engine->now_ns, 100 + 300 + 1000 + 2000 + 50, 20);
+    CHECK_NEAR(rig.engine->now_ns, 100 + 300 + 500 + 70 + 2000, 20);
     rig_close(&rig);
 }
 

@@ -1,0 +1,1 @@
+SIM_RUNNER_OBJECTS += $(call objects,scenarios/fit)
