@@ -6,7 +6,8 @@ faults:
       from: n0
       traffic: connections
       count: 1
-      when: {event: fragment.send, where: {kind: fin}, rank: 0, nth: 3}
+      # A FIN is 37 bytes. Aiming at the adapter's event leaves no time for another packet to pass.
+      when: {event: device.send, where: {op: send, length: 37}, rank: 0, nth: 3}
 expect:
   counters:
     faults.fired: 1
