@@ -101,6 +101,7 @@ enum weft_ask {
     WEFT_ASK_ESCAPE, /* Runs a program that cannot be controlled. */
     /* These are answered at once. */
     WEFT_ASK_HELLO,         /* A new program image has taken control of itself. */
+    WEFT_ASK_LINGER,        /* An explored run may stall the thread here, after its last call. */
     WEFT_ASK_FLUSH,         /* Output is waiting. */
     WEFT_ASK_CHAIN,         /* `frames` -> its number */
     WEFT_ASK_INEXACT,       /* `text` */

@@ -191,6 +191,10 @@ static long perform(struct transfer *transfer)
     if (result == -EPIPE && !(transfer->flags & MSG_NOSIGNAL)) {
         guest_raise(SIGPIPE);
     }
+    if (done > 0 && transfer->writing && file->kind != GUEST_FILE_OUTPUT &&
+        guest_self.process->explored) {
+        GUEST_ASK(LINGER, 0);
+    }
     return done > 0 ? (long)done : result;
 }
 

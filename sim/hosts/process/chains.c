@@ -9,6 +9,7 @@ struct entry {
     size_t frame_count;
     struct weft_frame frames[WEFT_SITE_FRAMES];
     const struct weft_site *site; /* For the call last made there. */
+    const struct weft_site *return_site;
     UT_hash_handle hh;
 };
 
@@ -84,6 +85,16 @@ const struct weft_site *weft_chain_site(struct weft_thread *thread, const char *
             weft_site_get(weft_thread_engine(thread), call, entry->frames, entry->frame_count);
     }
     return entry->site;
+}
+
+const struct weft_site *weft_chain_return_site(struct weft_thread *thread)
+{
+    struct entry *entry = WEFT_CONTAINER_OF(thread->chain, struct entry, chain);
+    if (!entry->return_site) {
+        entry->return_site = weft_site_get(weft_thread_engine(thread), "the code after it",
+                                           entry->frames, entry->frame_count);
+    }
+    return entry->return_site;
 }
 
 static void free_entry(struct entry *entry)

@@ -164,6 +164,9 @@ static bool answer_device(struct weft_thread *thread, int64_t *args)
     process->registering = (enum weft_range)args[2];
     weft_client_call(client_of(process), thread->actor, call);
     if (op != WEFT_CALL_POLL_CQ || call->count > 0 || call->error) {
+        thread->may_linger =
+            !call->error && (op == WEFT_CALL_POLL_CQ || op == WEFT_CALL_POST_SEND ||
+                             op == WEFT_CALL_POST_RECV || op == WEFT_CALL_POST_SRQ_RECV);
         if (!call->error && is_work(op)) {
             weft_verdict_progress(process->host->engine);
         }

@@ -53,6 +53,8 @@ struct weft_thread {
 
     struct weft_task task;
     bool requesting; /* The channel holds a request that is not yet answered. */
+    bool may_linger; /* Its handler has allowed a stall before the reply. */
+    bool answered;   /* Only that stall is left. */
     enum weft_wait wait;
     enum weft_waking waking;
     uint64_t waiting_since_ns;
@@ -311,6 +313,8 @@ struct weft_chain {
 
 /* Sets `thread->chain` from its request, and returns the site of `call` there, or NULL. */
 const struct weft_site *weft_chain_site(struct weft_thread *thread, const char *call);
+/* The place just after the call that it last made. */
+const struct weft_site *weft_chain_return_site(struct weft_thread *thread);
 /* The channel's frames, which point into it. */
 size_t weft_thread_frames(const struct weft_thread *thread, struct weft_frame *frames);
 void weft_chains_destroy(struct weft_chains *chains);

@@ -50,6 +50,9 @@ static const char *activity_of(const struct weft_thread *thread)
     if (thread->process->stopped) {
         return "is stopped by a signal";
     }
+    if (thread->answered) {
+        return "is stalled";
+    }
     if (!thread->requesting) {
         return "has not begun";
     }

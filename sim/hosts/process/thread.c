@@ -146,12 +146,19 @@ static void absorb_touches(struct weft_thread *thread)
 }
 
 /* Returns whether the request can be answered now; otherwise the thread is scheduled. */
-static bool admit(struct weft_thread *thread, const struct weft_request_handler *handler)
+static bool admit(struct weft_thread *thread)
 {
     struct weft_mailbox *channel = thread->channel;
+    const struct weft_request_handler *handler = handler_of(channel->request);
+    if (!handler) {
+        weft_verdict_fail(weft_thread_engine(thread), WEFT_FAILURE_CRASH,
+                          "%s on n%u overwrote the memory that it shares with weft",
+                          thread->process->name, thread->process->node);
+        return false;
+    }
     enum weft_ask request = handler->request;
-    if (request == WEFT_ASK_CHAIN) {
-        /* Whether this is needed depends on addresses, so it must change nothing. */
+    if (request == WEFT_ASK_CHAIN || request == WEFT_ASK_LINGER) {
+        /* One depends on addresses and the other on the strategy, so they must change nothing. */
         return true;
     }
     enum weft_request_timing timing = handler->timing;
@@ -200,6 +207,7 @@ static bool resume(struct weft_thread *thread)
     thread->disturbed = false;
     thread->waking = WEFT_NOT_WOKEN;
     thread->requesting = false;
+    thread->answered = false;
     if (!process->real_pid && !weft_hosted_launch(process->hosted)) {
         return false;
     }
@@ -209,6 +217,44 @@ static bool resume(struct weft_thread *thread)
     }
     thread->requesting = true;
     return true;
+}
+
+/*
+ * What follows a call may touch memory that the call has handed over, with no further call in
+ * between. So a thread can be stalled on its way out too. Returns whether it was.
+ */
+static bool linger(struct weft_thread *thread)
+{
+    struct weft_actor *actor = thread->actor;
+    thread->may_linger = false;
+    if (!thread->chain || !weft_choice_open(actor->engine, WEFT_CHOICE_STALL)) {
+        return false;
+    }
+    const struct weft_site *site = actor->site;
+    const struct weft_site *previous_site = actor->previous_site;
+    weft_actor_visit(actor, weft_chain_return_site(thread));
+    uint64_t stall_ns = choose_stall(thread);
+    actor->site = site;
+    actor->previous_site = previous_site;
+    if (stall_ns > 0) {
+        WEFT_PROBE("process.stalled_after_call");
+        absorb_touches(thread);
+        thread->answered = true;
+        weft_thread_schedule(thread, stall_ns);
+    }
+    return stall_ns > 0;
+}
+
+/* Returns whether the thread can go on now. */
+static bool answer(struct weft_thread *thread)
+{
+    struct weft_processes *host = thread->process->host;
+    bool failed_before = host->engine->verdict->failure != NULL;
+    bool done = handler_of(thread->channel->request)->answer(thread, thread->channel->args);
+    if (!failed_before && host->engine->verdict->failure && !host->culprit && thread->channel) {
+        host->culprit = thread;
+    }
+    return done && !(thread->may_linger && linger(thread));
 }
 
 static void run(struct weft_task *task)
@@ -226,26 +272,11 @@ static void run(struct weft_task *task)
         weft_engine_schedule(engine, task, process->paused_until_ns);
         return;
     }
-    bool admitted = thread->requesting;
-    do {
-        const struct weft_request_handler *handler = handler_of(thread->channel->request);
-        if (thread->requesting && !handler) {
-            weft_verdict_fail(engine, WEFT_FAILURE_CRASH,
-                              "%s on n%u overwrote the memory that it shares with weft",
-                              process->name, process->node);
-            return;
-        }
-        if (thread->requesting && !admitted && !admit(thread, handler)) {
-            return;
-        }
-        if (thread->requesting && !handler->answer(thread, thread->channel->args)) {
-            return;
-        }
-        admitted = false;
-        if (engine->verdict->failure && !process->host->culprit) {
-            process->host->culprit = thread;
-        }
-    } while (thread->channel && !engine->stopped && resume(thread));
+    if (thread->requesting && !thread->answered && !answer(thread)) {
+        return;
+    }
+    while (!engine->stopped && resume(thread) && admit(thread) && answer(thread)) {
+    }
 }
 
 struct weft_thread *weft_thread_create(struct weft_process *process)

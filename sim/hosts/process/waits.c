@@ -55,8 +55,17 @@ static bool answer_nothing(struct weft_thread *thread, int64_t *args)
 WEFT_ANSWERS(SYNC, WEFT_AFTER_STALL, answer_nothing);
 WEFT_ANSWERS(LOCK, WEFT_AFTER_STALL, answer_nothing);
 
+static bool answer_linger(struct weft_thread *thread, int64_t *args)
+{
+    thread->may_linger = true;
+    return answer_nothing(thread, args);
+}
+
+WEFT_ANSWERS(LINGER, WEFT_AT_ONCE, answer_linger);
+
 static bool answer_idle(struct weft_thread *thread, int64_t *args)
 {
+    thread->may_linger = thread->waking == WEFT_WOKEN_BY_EVENT && args[1] == WEFT_IDLE_MEMORY;
     if (thread->waking || thread->channel->stirred || args[0] == 0) {
         return weft_thread_reply(thread, 0);
     }
