@@ -172,7 +172,8 @@ static inline uint32_t guest_poll_identity(long call, long which)
 bool guest_poll_repeats(uint32_t identity);
 /* Whether time has already passed for one more such repeat. */
 bool guest_poll_prepaid(unsigned weight);
-uint64_t guest_poll_pause_ns(void);
+/* Longer if `announced`: whatever the poll looks for will cut the pause short. */
+uint64_t guest_poll_pause_ns(bool announced);
 /* Records a poll that found nothing, after pausing for that long. */
 void guest_poll_missed(uint32_t identity, uint64_t paused_ns);
 /* Before a system call that may poll: lets others run, unless it is a repeat. */

@@ -79,12 +79,13 @@ static uint64_t waited_ns(void)
     return guest_now_ns() - guest_self.idle.since_ns;
 }
 
-uint64_t guest_poll_pause_ns(void)
+uint64_t guest_poll_pause_ns(bool announced)
 {
     if (guest_self.idle.clock_reads > 0) {
         return WEFT_MAX(waited_ns() / TIMED_PAUSE_FRACTION, (uint64_t)FIRST_TIMED_PAUSE_NS);
     }
-    return WEFT_MAX(waited_ns() / PAUSE_FRACTION, (uint64_t)FIRST_PAUSE_NS);
+    return WEFT_MAX(announced ? waited_ns() : waited_ns() / PAUSE_FRACTION,
+                    (uint64_t)FIRST_PAUSE_NS);
 }
 
 void guest_poll_missed(uint32_t identity, uint64_t paused_ns)
@@ -113,7 +114,7 @@ void guest_idle(uint32_t identity, unsigned weight)
     if (!guest_poll_repeats(identity)) {
         guest_poll_missed(identity, 0);
     } else if (!guest_poll_prepaid(weight)) {
-        uint64_t pause_ns = guest_poll_pause_ns();
+        uint64_t pause_ns = guest_poll_pause_ns(false);
         GUEST_ASK_HERE(IDLE, pause_ns, WEFT_IDLE_POLLS);
         guest_poll_missed(identity, pause_ns);
     }

@@ -68,7 +68,7 @@ static void call_device(struct weft_verbs_port *port, struct weft_call *call,
         return;
     }
     GUEST_ENTER("");
-    uint64_t pause_ns = guest_poll_pause_ns();
+    uint64_t pause_ns = guest_poll_pause_ns(true);
     carry(call, pause_ns, repeat);
     if (polls && call->count == 0 && call->error == 0) {
         guest_poll_missed(identity, guest_self.channel->result ? pause_ns : 0);

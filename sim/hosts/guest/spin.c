@@ -204,7 +204,7 @@ static void pause_in_loop(ucontext_t *context)
     guest_self.sp = (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
     /* It has just read memory again, so earlier changes are no reason to go on. */
     guest_self.channel->stirred = false;
-    GUEST_ASK_HERE(IDLE, guest_poll_pause_ns(), WEFT_IDLE_MEMORY);
+    GUEST_ASK_HERE(IDLE, guest_poll_pause_ns(guest_uses_device), WEFT_IDLE_MEMORY);
     spin->alert = spin->timer ? ALERT_REQUESTS : 0;
     guest_deliver_signals(context);
     walk.paused = true;
