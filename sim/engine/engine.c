@@ -1,6 +1,7 @@
 #include "sim/engine/engine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/assert.h"
 #include "sim/engine/parts.h"
@@ -22,15 +23,20 @@ struct heap {
 };
 
 /*
- * Most far-off tasks are timeouts, which are moved or cancelled but seldom run. Keeping them apart
- * leaves the heap that every step sifts small.
+ * Most tasks are due within a few hops, and many at one time. Those go in a wheel with a bucket for
+ * each nanosecond, at constant cost. The rest, mostly timeouts that never run, go in the heap. Of
+ * tasks with one time, those in the heap were scheduled first.
  */
-struct weft_queue {
-    struct heap heaps[2];
-    uint64_t scheduled;
-};
+enum { WORD_BITS = 64, WHEEL_NS = WORD_BITS * WORD_BITS };
+#define IN_WHEEL UINT32_MAX
 
-enum { FAR_NS = 50000 };
+struct weft_queue {
+    struct heap heap;
+    uint64_t scheduled;
+    uint64_t occupied_words; /* A bit for each word below that is not 0. */
+    uint64_t occupied[WORD_BITS];
+    struct weft_task *buckets[WHEEL_NS]; /* Set only where `occupied` says. */
+};
 
 static uint64_t time_of(const struct entry *entry)
 {
@@ -67,15 +73,64 @@ static void remove_slot(struct heap *heap, uint32_t slot)
     rise(heap, slot, entries[last]);
 }
 
-/* The heap with the first task, or NULL. */
-static struct heap *first_heap(struct weft_queue *queue)
+static uint64_t bit(size_t index)
 {
-    struct heap *near = &queue->heaps[false];
-    struct heap *far = &queue->heaps[true];
-    if (near->count == 0) {
-        return far->count > 0 ? far : NULL;
+    return UINT64_C(1) << index % WORD_BITS;
+}
+
+static void wheel_add(struct weft_queue *queue, struct weft_task *task)
+{
+    size_t index = task->at_ns % WHEEL_NS;
+    task->slot = IN_WHEEL;
+    if (queue->occupied[index / WORD_BITS] & bit(index)) {
+        task->next = queue->buckets[index];
+        task->previous = task->next->previous;
+        task->next->previous = task->previous->next = task;
+    } else {
+        queue->buckets[index] = task->next = task->previous = task;
+        queue->occupied[index / WORD_BITS] |= bit(index);
+        queue->occupied_words |= bit(index / WORD_BITS);
     }
-    return far->count > 0 && far->entries[1].key < near->entries[1].key ? far : near;
+}
+
+static void wheel_remove(struct weft_queue *queue, struct weft_task *task)
+{
+    size_t index = task->at_ns % WHEEL_NS;
+    task->slot = 0;
+    if (task->next != task) {
+        task->previous->next = task->next;
+        task->next->previous = task->previous;
+        if (queue->buckets[index] == task) {
+            queue->buckets[index] = task->next;
+        }
+    } else if ((queue->occupied[index / WORD_BITS] &= ~bit(index)) == 0) {
+        queue->occupied_words &= ~bit(index / WORD_BITS);
+    }
+}
+
+static struct weft_task *wheel_first(const struct weft_queue *queue, uint64_t now_ns)
+{
+    if (queue->occupied_words == 0) {
+        return NULL;
+    }
+    size_t word = now_ns % WHEEL_NS / WORD_BITS;
+    uint64_t buckets = queue->occupied[word] & -bit(now_ns);
+    if (buckets == 0) {
+        uint64_t later = queue->occupied_words & -bit(word) << 1;
+        word = (size_t)__builtin_ctzll(later ? later : queue->occupied_words);
+        buckets = queue->occupied[word];
+    }
+    return queue->buckets[word * WORD_BITS + (size_t)__builtin_ctzll(buckets)];
+}
+
+/* NULL if there is none. */
+static struct weft_task *first_task(const struct weft_engine *engine)
+{
+    const struct heap *heap = &engine->queue->heap;
+    struct weft_task *near = wheel_first(engine->queue, engine->now_ns);
+    return heap->count > 0 && (!near || time_of(&heap->entries[1]) <= near->at_ns)
+               ? heap->entries[1].task
+               : near;
 }
 
 static uint32_t decide_calmly(struct weft_strategy *strategy, const struct weft_choice *choice)
@@ -90,7 +145,8 @@ struct weft_engine *weft_engine_create(struct weft_strategy *strategy)
     static struct weft_strategy calm = {.decide = decide_calmly};
     struct weft_engine *engine = WEFT_NEW(struct weft_engine);
     engine->strategy = strategy ? strategy : &calm;
-    engine->queue = WEFT_NEW(struct weft_queue);
+    engine->queue = weft_sim_need(malloc(sizeof *engine->queue));
+    memset(engine->queue, 0, offsetof(struct weft_queue, buckets));
     engine->actors = weft_actors_create();
     engine->journal = weft_journal_create();
     engine->verdict = WEFT_NEW(struct weft_verdict);
@@ -103,8 +159,7 @@ void weft_engine_destroy(struct weft_engine *engine)
     weft_journal_destroy(engine->journal);
     weft_sites_destroy(engine->sites);
     weft_actors_destroy(engine->actors);
-    free(engine->queue->heaps[false].entries);
-    free(engine->queue->heaps[true].entries);
+    free(engine->queue->heap.entries);
     free(engine->queue);
     free(engine);
 }
@@ -114,41 +169,46 @@ void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, ui
     WEFT_ASSERT(at_ns >= engine->now_ns);
     struct weft_queue *queue = engine->queue;
     weft_engine_cancel(engine, task);
-    task->far = at_ns - engine->now_ns >= FAR_NS;
-    struct heap *heap = &queue->heaps[task->far];
+    task->at_ns = at_ns;
+    if (at_ns - engine->now_ns < WHEEL_NS) {
+        wheel_add(queue, task);
+        return;
+    }
+    struct heap *heap = &queue->heap;
     WEFT_RESERVE(heap->entries, heap->capacity, (size_t)heap->count + 2);
     rise(heap, ++heap->count, (struct entry){(task_key)at_ns << 64 | queue->scheduled++, task});
 }
 
 void weft_engine_cancel(struct weft_engine *engine, struct weft_task *task)
 {
-    if (weft_task_scheduled(task)) {
-        remove_slot(&engine->queue->heaps[task->far], task->slot);
+    if (task->slot == IN_WHEEL) {
+        wheel_remove(engine->queue, task);
+    } else if (weft_task_scheduled(task)) {
+        remove_slot(&engine->queue->heap, task->slot);
     }
 }
 
 uint64_t weft_engine_task_ns(const struct weft_engine *engine, const struct weft_task *task)
 {
     WEFT_ASSERT(weft_task_scheduled(task));
-    return time_of(&engine->queue->heaps[task->far].entries[task->slot]);
+    (void)engine;
+    return task->at_ns;
 }
 
 uint64_t weft_engine_next_ns(const struct weft_engine *engine)
 {
-    const struct heap *heap = first_heap(engine->queue);
-    return heap ? time_of(&heap->entries[1]) : WEFT_NEVER;
+    const struct weft_task *task = first_task(engine);
+    return task ? task->at_ns : WEFT_NEVER;
 }
 
 bool weft_engine_step(struct weft_engine *engine, uint64_t limit_ns)
 {
-    struct heap *heap = first_heap(engine->queue);
-    if (engine->stopped || !heap ||
-        time_of(&heap->entries[1]) > WEFT_MIN(limit_ns, WEFT_NEVER - 1)) {
+    struct weft_task *task = first_task(engine);
+    if (engine->stopped || !task || task->at_ns > WEFT_MIN(limit_ns, WEFT_NEVER - 1)) {
         return false;
     }
-    struct weft_task *task = heap->entries[1].task;
-    engine->now_ns = time_of(&heap->entries[1]);
-    remove_slot(heap, 1);
+    engine->now_ns = task->at_ns;
+    weft_engine_cancel(engine, task);
     task->run(task);
     return true;
 }

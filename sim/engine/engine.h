@@ -17,8 +17,10 @@ struct weft_strategy;
 /* Something to do at a time. Set `run` and leave the rest at zero. */
 struct weft_task {
     void (*run)(struct weft_task *task);
-    uint32_t slot; /* 0 unless scheduled. */
-    bool far;
+    uint64_t at_ns;
+    uint32_t slot;          /* 0 unless scheduled. */
+    struct weft_task *next; /* Of those with the same time, in a circle. */
+    struct weft_task *previous;
 };
 
 /* Read these freely; only sim/engine writes them. */

@@ -223,6 +223,7 @@ void weft_residents_destroy(struct weft_residents *residents)
         residents->all[i]->inhabitant.actor->describe = NULL;
         free(residents->all[i]);
     }
+    weft_arena_release(&residents->arena);
     free(residents->all);
     free(residents);
 }

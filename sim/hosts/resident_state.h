@@ -2,6 +2,7 @@
 #ifndef WEFT_RESIDENT_STATE_H
 #define WEFT_RESIDENT_STATE_H
 
+#include "sim/device/arena.h"
 #include "sim/hosts/descriptors.h"
 #include "sim/hosts/resident.h"
 #include "sim/verbs/port.h"
@@ -14,6 +15,7 @@ struct weft_residents {
     size_t capacity;
     size_t living;
     bool describing;
+    struct weft_arena arena;
 };
 
 enum weft_resident_phase { WEFT_RESIDENT_LIVING, WEFT_RESIDENT_ENDING, WEFT_RESIDENT_ENDED };
@@ -32,6 +34,7 @@ struct weft_resident {
 
     struct weft_descriptors descriptors;
     LIST_HEAD(, weft_allocation) allocations;
+    size_t blocks; /* Of any size. */
     struct weft_client *client;
     struct weft_verbs_port port;
     weft_memory_locator *locate;

@@ -29,6 +29,7 @@ enum {
     /* Stacks start at different offsets in a page, so that they use different cache sets. */
     COLORS = 16,
     COLOR_BYTES = 64,
+    WARMED_BYTES = 768,
 };
 
 struct weft_fiber *weft_fiber_running;
@@ -191,6 +192,10 @@ static uint64_t step(struct weft_program *program)
     struct weft_fiber *fiber = fiber_of(program);
     if (WEFT_UNLIKELY(scheduler.cwd != fiber->cwd)) {
         enter_directory(fiber);
+    }
+    /* In a large job the stack has left the cache, and returning would miss once for each frame. */
+    for (size_t offset = 0; offset < WARMED_BYTES; offset += COLOR_BYTES) {
+        __builtin_prefetch((const char *)fiber->context + offset, 1);
     }
     weft_globals_install(&fiber->globals);
     swap_library_state(fiber);
