@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "core/base/probe.h"
-#include "core/iof/proxy.h"
 #include "core/iof/service.h"
+#include "core/job/console.h"
 #include "core/job/gates.h"
 #include "core/job/tree.h"
 #include "core/registry/server.h"
@@ -311,25 +311,15 @@ static void advance(struct weft_deferred *deferred)
     }
 }
 
-static enum weft_status forward_input(struct weft_launcher *launcher)
+static void output_lost(void *context, enum weft_status status)
 {
-    struct weft_iof_source_config config = {.stream = {WEFT_NAME_LAUNCHER, WEFT_IOF_STDIN},
-                                            .descriptor = WEFT_IOF_STDIN,
-                                            .borrowed = true};
-    struct weft_iof_selector target = {WEFT_NAME_OF_RANK(0), WEFT_NAME_EXACT, WEFT_IOF_STDIN};
-    struct weft_iof_source *source;
-    enum weft_status status = weft_iof_source_create(launcher->role.iof, &config, &source);
-    return status == WEFT_OK ? weft_iof_push(source, target, NULL, NULL) : status;
-}
-
-static enum weft_status forward_output(struct weft_launcher *launcher, int tag)
-{
-    struct weft_iof_sink_config config = {.endpoint = {WEFT_NAME_LAUNCHER, WEFT_NAME_EXACT, tag},
-                                          .descriptor = tag};
-    struct weft_iof_selector ranks = {WEFT_NAME_OF_RANK(0), WEFT_NAME_JOB, tag};
-    struct weft_iof_sink *sink;
-    enum weft_status status = weft_iof_sink_create(launcher->role.iof, &config, &sink);
-    return status == WEFT_OK ? weft_iof_pull(sink, ranks, NULL, NULL) : status;
+    struct weft_launcher *launcher = context;
+    if (status == WEFT_ERR_CLOSED) {
+        /* As in any pipeline, or else a job whose reader has gone might never end. */
+        weft_launcher_signal(launcher, SIGPIPE);
+    } else {
+        broke(&launcher->role, status, "it cannot write the ranks' output");
+    }
 }
 
 static bool greet(struct weft_launcher *launcher, struct weft_name proxy)
@@ -353,7 +343,7 @@ static bool greet(struct weft_launcher *launcher, struct weft_name proxy)
     weft_role_send_deaths(&launcher->role, proxy);
     dismiss_if_childless(launcher, node);
     if (node == 0 && launcher->job.forward_input) {
-        weft_role_check(&launcher->role, forward_input(launcher));
+        weft_role_check(&launcher->role, weft_console_push_input(launcher->role.iof));
     }
     return true;
 }
@@ -443,10 +433,8 @@ static enum weft_status assemble(struct weft_launcher *launcher,
         return WEFT_ERR_MEMORY;
     }
     status = weft_gates_init(&launcher->gates, role, &gates_user);
-    for (int tag = WEFT_IOF_STDOUT; tag <= WEFT_IOF_STDERR; tag++) {
-        if (status == WEFT_OK && launcher->job.forward_output) {
-            status = forward_output(launcher, tag);
-        }
+    if (status == WEFT_OK && launcher->job.forward_output) {
+        status = weft_console_pull_outputs(role->iof, output_lost, launcher);
     }
     return status;
 }

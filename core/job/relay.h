@@ -33,7 +33,7 @@ WEFT_MUST_CHECK enum weft_status weft_relay_init(struct weft_relay *relay, struc
 void weft_relay_release(struct weft_relay *relay);
 
 /* This node's ranks have all arrived or ended. Once for each gate. */
-void weft_relay_report(struct weft_relay *relay, enum weft_job_gate gate, uint32_t arrived,
+void weft_relay_report(struct weft_relay *relay, enum weft_job_gate which, uint32_t arrived,
                        uint32_t deserter);
 
 /* Takes REPORT. False if it is not from a child, or is a repeat. */
@@ -41,7 +41,7 @@ bool weft_relay_receive(struct weft_relay *relay, struct weft_name from,
                         const struct weft_job_message *message);
 
 /* Passes RELEASE down. False if the gate has been released already, or cannot have been. */
-bool weft_relay_open(struct weft_relay *relay, enum weft_job_gate gate, enum weft_status status);
+bool weft_relay_open(struct weft_relay *relay, enum weft_job_gate which, enum weft_status status);
 
 /* Leaves the tree, which a dead proxy may have cut, and deals with the launcher from now on. */
 void weft_relay_flatten(struct weft_relay *relay);

@@ -1,7 +1,5 @@
 #include "core/job/router.h"
 
-#include <string.h>
-
 #include "core/base/probe.h"
 #include "core/job/tree.h"
 
@@ -25,13 +23,6 @@ struct weft_router_peer {
     /* These wait for its address. */
     struct weft_letters letters;
     struct weft_lookups lookups;
-};
-
-struct weft_letter {
-    STAILQ_ENTRY(weft_letter) link;
-    enum weft_control_tag tag;
-    size_t length;
-    uint8_t bytes[];
 };
 
 static int compare_peers(const struct weft_router_peer *a, const struct weft_router_peer *b)
@@ -71,48 +62,6 @@ static struct weft_router_peer *peer_of(struct weft_router *router, struct weft_
         RB_INSERT(weft_router_peers, &router->peers, peer);
     }
     return peer;
-}
-
-static enum weft_status keep_letter(struct weft_router *router, struct weft_letters *letters,
-                                    const struct weft_qos_message *message)
-{
-    size_t length = 0;
-    for (size_t i = 0; i < message->part_count; i++) {
-        length += message->parts[i].length;
-    }
-    struct weft_letter *letter = weft_alloc(system_of(router), sizeof *letter + length);
-    if (!letter) {
-        return WEFT_ERR_MEMORY;
-    }
-    *letter = (struct weft_letter){.tag = (enum weft_control_tag)message->tag};
-    for (size_t i = 0; i < message->part_count; i++) {
-        if (message->parts[i].length > 0) {
-            memcpy(letter->bytes + letter->length, message->parts[i].data,
-                   message->parts[i].length);
-            letter->length += message->parts[i].length;
-        }
-    }
-    STAILQ_INSERT_TAIL(letters, letter, link);
-    return WEFT_OK;
-}
-
-static struct weft_letter *take_letter(struct weft_letters *letters)
-{
-    struct weft_letter *letter = STAILQ_FIRST(letters);
-    if (letter) {
-        STAILQ_REMOVE_HEAD(letters, link);
-    }
-    return letter;
-}
-
-/* Returns how many there were. */
-static size_t drop_letters(struct weft_router *router, struct weft_letters *letters)
-{
-    size_t count = 0;
-    for (struct weft_letter *letter; (letter = take_letter(letters)); count++) {
-        weft_free(system_of(router), letter);
-    }
-    return count;
 }
 
 static void count_sent(struct weft_router_peer *peer)
@@ -231,14 +180,14 @@ static void found(struct weft_router_peer *peer, const struct weft_address *addr
     }
     peer->state = PEER_FOUND;
     peer->address = *address;
-    for (struct weft_letter *letter; (letter = take_letter(&peer->letters));) {
+    for (struct weft_letter *letter; (letter = weft_letters_take(&peer->letters));) {
         struct weft_span part = {letter->bytes, letter->length};
         enum weft_status status = transmit(
             peer, (struct weft_qos_message){.tag = letter->tag, .parts = &part, .part_count = 1});
         weft_free(system_of(peer->router), letter);
         if (status != WEFT_OK) {
             /* The rest must not overtake it. */
-            count_settled(peer, 1 + drop_letters(peer->router, &peer->letters));
+            count_settled(peer, 1 + weft_letters_drop(&peer->letters, system_of(peer->router)));
             check(peer->router, status);
         }
     }
@@ -281,7 +230,7 @@ static enum weft_status send_message(struct weft_control *control, struct weft_n
     struct weft_qos_message message = {.tag = tag, .parts = parts, .part_count = part_count};
     if (weft_name_equal(to, control->self)) {
         weft_loop_defer(control->loop, &router->deferred);
-        return keep_letter(router, &router->to_self, &message);
+        return weft_letters_keep(&router->to_self, system_of(router), &message);
     }
     struct weft_router_peer *peer;
     enum weft_status status = seek(router, to, &peer);
@@ -289,8 +238,9 @@ static enum weft_status send_message(struct weft_control *control, struct weft_n
         /* A process that never existed is as good as dead. */
         return status == WEFT_ERR_ARGUMENT ? WEFT_ERR_PEER_DIED : status;
     }
-    status = peer->state == PEER_FOUND ? transmit(peer, message)
-                                       : keep_letter(router, &peer->letters, &message);
+    status = peer->state == PEER_FOUND
+                 ? transmit(peer, message)
+                 : weft_letters_keep(&peer->letters, system_of(router), &message);
     if (status == WEFT_OK) {
         count_sent(peer);
     }
@@ -367,7 +317,7 @@ static void receive(struct weft_qos_listener *listener, const struct weft_qos_or
 static void run_deferred(struct weft_deferred *deferred)
 {
     struct weft_router *router = WEFT_CONTAINER_OF(deferred, struct weft_router, deferred);
-    for (struct weft_letter *letter; (letter = take_letter(&router->to_self));) {
+    for (struct weft_letter *letter; (letter = weft_letters_take(&router->to_self));) {
         deliver(router, router->control.self, letter->tag,
                 (struct weft_span){letter->bytes, letter->length});
         weft_free(system_of(router), letter);
@@ -418,10 +368,10 @@ void weft_router_release(struct weft_router *router)
     weft_qos_destroy(router->member->qos);
     while ((peer = RB_ROOT(&router->peers))) {
         RB_REMOVE(weft_router_peers, &router->peers, peer);
-        drop_letters(router, &peer->letters);
+        weft_letters_drop(&peer->letters, system_of(router));
         weft_free(system_of(router), peer);
     }
-    drop_letters(router, &router->to_self);
+    weft_letters_drop(&router->to_self, system_of(router));
     weft_directory_release(&router->directory, system_of(router));
     weft_patience_stop(&router->patience);
     weft_loop_cancel(router->control.loop, &router->deferred);
@@ -483,7 +433,7 @@ static void part_with(struct weft_router_peer *peer, enum peer_state state)
         weft_qos_abort(peer->channel);
         peer->channel = NULL;
     }
-    drop_letters(peer->router, &peer->letters);
+    weft_letters_drop(&peer->letters, system_of(peer->router));
     count_settled(peer, peer->unacknowledged);
     answer_lookups(peer);
 }

@@ -9,8 +9,8 @@
 #define WEFT_JOB_ROUTER_H
 
 #include "core/job/directory.h"
+#include "core/job/letters.h"
 #include "core/job/patience.h"
-#include "core/qos/qos.h"
 
 struct weft_router;
 
@@ -25,7 +25,6 @@ struct weft_router_user {
 };
 
 TAILQ_HEAD(weft_lookups, weft_lookup);
-STAILQ_HEAD(weft_letters, weft_letter);
 
 struct weft_router {
     struct weft_control control;

@@ -131,7 +131,7 @@ WEFT_PRINTF(2, 3) static const char *numbered(char *buffer, const char *format, 
 
 #define PORT(name, descriptor)                                                                     \
     "-chardev", NUMBERED("file,id=" name ",path=/dev/fd/%d", descriptor), "-device",               \
-        "virtserialport,chardev=" name ",name=" name
+        ("virtserialport,chardev=" name ",name=" name)
 
 static pid_t boot(const struct weft_rxe_guest *guest, const char *work, const struct outputs *out)
 {

@@ -139,10 +139,6 @@ static enum weft_status write_output(struct weft_system *system, int descriptor,
         ftell(launch->output) < OUTPUT_LIMIT_BYTES) {
         fwrite(data, 1, *written, launch->output);
     }
-    if (output && status == WEFT_ERR_CLOSED) {
-        /* As in any pipeline, or else `weft run ... | head` might never end. */
-        weft_launcher_signal(launch->launcher, SIGPIPE);
-    }
     return status;
 }
 

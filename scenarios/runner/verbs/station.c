@@ -55,6 +55,12 @@ static void pause_process(void *context, uint64_t duration_ns)
 static void crash_process(void *context)
 {
     struct weft_station *station = context;
+    if (weft_name_equal(station->name, WEFT_NAME_LAUNCHER)) {
+        /* This process has yet to report the run. */
+        weft_fail(&station->endpoint.posix.system, WEFT_FAILURE_CRASH,
+                  "the launcher was killed, and the job with it");
+        return;
+    }
     if (station->last_words) {
         station->last_words(station);
     }

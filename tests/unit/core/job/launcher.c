@@ -273,6 +273,41 @@ WEFT_TEST(job, a_killed_rank_or_proxy_ends_the_job)
     CHECK(cluster.finished_ns < 10 * MS);
 }
 
+WEFT_TEST(job, after_the_shutdown_gate_a_failure_gives_the_others_a_moment)
+{
+    start_idlers();
+    for (uint32_t rank = 0; rank < 8; rank++) {
+        make_leave(rank);
+    }
+    while (rank_of(0)->gates_passed < 2) {
+        fake_cluster_run(&cluster, cluster.now_ns + 1000);
+    }
+    rank_of(6)->paused_until_ns = WEFT_NEVER - 1;
+    fake_process_end(rank_of(7), (struct weft_exit){.code = 5});
+    check_fails(WEFT_FAILURE_EXIT, 5, "rank 7 on n7 exited with status 5");
+    CHECK_NEAR(cluster.finished_ns, SECOND, 10 * MS);
+}
+
+static enum weft_status refuse_write(struct weft_system *system, int descriptor, const void *data,
+                                     size_t length, size_t *written)
+{
+    (void)system, (void)descriptor, (void)data, (void)length;
+    *written = 0;
+    return (enum weft_status)cluster.parameter;
+}
+
+WEFT_TEST(job, output_that_cannot_be_written_ends_the_job)
+{
+    for (int closed = 0; closed <= 1; closed++) {
+        start_idlers();
+        cluster.processes[0]->fake.ops.write = refuse_write;
+        cluster.parameter = closed ? WEFT_ERR_CLOSED : WEFT_ERR_SYSTEM;
+        fake_rank_print(rank_of(3), "lost\n");
+        check_fails(closed ? WEFT_FAILURE_CRASH : WEFT_FAILURE_EXIT, closed ? 128 + SIGPIPE : 1,
+                    closed ? "killed by signal 13" : "cannot write the ranks' output");
+    }
+}
+
 WEFT_TEST(job, signals_reach_the_ranks_even_during_start_up)
 {
     for (uint64_t at_ns = 0; at_ns < 20000; at_ns += 3000) {
