@@ -60,12 +60,38 @@ static const struct weft_proxy_traffic *keys_of(const struct weft_scenario *scen
     return entry->kind->table == &weft_proxy_traffic_table ? entry->value : NULL;
 }
 
+static uint32_t depth_of(const struct weft_proxy_part *self, size_t item)
+{
+    const struct weft_traffic_order *order = weft_traffic_order_of(self->part.scenario, item);
+    if (self->depths[item] == 0) {
+        uint32_t deepest = 0;
+        for (size_t i = 0; i < order->after.count; i++) {
+            uint32_t depth = depth_of(self, order->after.items[i]);
+            deepest = WEFT_MAX(deepest, depth);
+        }
+        self->depths[item] = deepest + 1;
+    }
+    return self->depths[item];
+}
+
+bool weft_proxy_precedes(const struct weft_proxy_part *self, size_t a, size_t b)
+{
+    uint64_t a_ns = weft_traffic_order_of(self->part.scenario, a)->start_ns;
+    uint64_t b_ns = weft_traffic_order_of(self->part.scenario, b)->start_ns;
+    if (depth_of(self, a) != depth_of(self, b)) {
+        return depth_of(self, a) < depth_of(self, b);
+    }
+    return a_ns != b_ns ? a_ns < b_ns : a < b;
+}
+
 static uint64_t bytes_before(const struct weft_proxy_part *self, struct weft_iof_stream stream)
 {
     uint64_t bytes = 0;
-    for (size_t item = 0; weft_proxy_shared(stream.tag) && item < self->part.index; item++) {
+    size_t items = weft_proxy_shared(stream.tag) ? self->part.scenario->traffic.count : 0;
+    for (size_t item = 0; item < items; item++) {
         const struct weft_proxy_traffic *other = keys_of(self->part.scenario, item);
-        bool writes = other && weft_proxy_position(&other->plan.from, stream.origin) >= 0;
+        bool writes = other && weft_proxy_precedes(self, item, self->part.index) &&
+                      weft_proxy_position(&other->plan.from, stream.origin) >= 0;
         for (size_t i = 0; writes && i < other->streams.count; i++) {
             bytes += other->streams.items[i] == (uint32_t)stream.tag ? other->total_bytes : 0;
         }
@@ -323,6 +349,10 @@ static void prepare(struct weft_part *part)
     self->written = in_launcher(self) || self->traffic->input;
     STAILQ_INIT(&self->writers);
     STAILQ_INIT(&self->readers);
+    self->depths = weft_proxy_allocate(self, part->scenario->traffic.count * sizeof *self->depths);
+    if (!self->depths) {
+        return;
+    }
     weft_proxy_writers_prepare(self);
     weft_proxy_readers_prepare(self);
     if (!self->routed && in_launcher(self)) {
@@ -359,6 +389,7 @@ static void stop(struct weft_part *part)
     weft_proxy_writers_stop(self);
     weft_proxy_readers_stop(self);
     weft_loop_cancel(part->loop, &self->review);
+    weft_free(part->system, self->depths);
     weft_free(part->system, self->roll);
 }
 

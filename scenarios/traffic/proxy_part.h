@@ -8,7 +8,7 @@
 
 enum { WEFT_PROXY_BUFFER_BYTES = 16384 };
 
-/* An item's bytes in one stream. Items that share stdout or stderr write it in the file's order. */
+/* An item's bytes in one stream. Items that share stdout or stderr write it in turn. */
 struct weft_proxy_extent {
     struct weft_iof_stream stream;
     uint64_t begin;
@@ -29,6 +29,7 @@ struct weft_proxy_part {
     bool told_written;
     bool done;
     bool stopped;
+    uint32_t *depths; /* For each item, 1 more than the longest chain that it comes `after`. */
     struct weft_proxy_roll *roll; /* In the launcher. */
     struct weft_deferred review;
 };
@@ -59,6 +60,9 @@ int32_t weft_proxy_tag(const struct weft_proxy_part *self, size_t index, uint32_
 struct weft_proxy_extent weft_proxy_extent(const struct weft_proxy_part *self,
                                            struct weft_name origin, size_t index, uint32_t to);
 uint64_t weft_proxy_key(struct weft_iof_stream stream);
+
+/* Whether item `a` has its turn at a shared stream before item `b`. */
+bool weft_proxy_precedes(const struct weft_proxy_part *self, size_t a, size_t b);
 
 /* This process's part of another `proxy` item, or NULL. */
 struct weft_proxy_part *weft_proxy_sibling(const struct weft_proxy_part *self, size_t item);

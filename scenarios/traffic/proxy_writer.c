@@ -190,18 +190,29 @@ static bool open_source(struct weft_proxy_writer *writer)
     return weft_part_check(&self->part, status, "forward a stream");
 }
 
+static struct weft_proxy_writer *writer_of(struct weft_proxy_part *part, int32_t tag)
+{
+    struct weft_proxy_writer *writer = part ? STAILQ_FIRST(&part->writers) : NULL;
+    while (writer && writer->extent.stream.tag != tag) {
+        writer = STAILQ_NEXT(writer, link);
+    }
+    return writer;
+}
+
+/* The writer whose turn at the same stream comes just before, or NULL. */
 static struct weft_proxy_writer *find_predecessor(const struct weft_proxy_writer *writer)
 {
-    for (size_t item = writer->owner->part.index; item-- > 0;) {
-        struct weft_proxy_part *sibling = weft_proxy_sibling(writer->owner, item);
-        struct weft_proxy_writer *other = sibling ? STAILQ_FIRST(&sibling->writers) : NULL;
-        for (; other; other = STAILQ_NEXT(other, link)) {
-            if (other->extent.stream.tag == writer->extent.stream.tag) {
-                return other;
-            }
+    const struct weft_proxy_part *self = writer->owner;
+    struct weft_proxy_writer *latest = NULL;
+    for (size_t item = 0; item < self->part.scenario->traffic.count; item++) {
+        struct weft_proxy_writer *other =
+            writer_of(weft_proxy_sibling(self, item), writer->extent.stream.tag);
+        if (other && weft_proxy_precedes(self, item, self->part.index) &&
+            (!latest || weft_proxy_precedes(self, latest->owner->part.index, item))) {
+            latest = other;
         }
     }
-    return NULL;
+    return latest;
 }
 
 static void start_writer(struct weft_proxy_writer *writer)

@@ -8,7 +8,9 @@ faults:
   - inject: {message: iof.data, rank: 1, alter: 42, repeat: 1, skip: 2}
   - inject: {message: iof.data, rank: 1, repeat: 1, skip: 3}
   - inject: {message: iof.data, process: launcher, repeat: 1, skip: 4}
+  # Byte 39 is in the serial number, so this copy would pass for new.
+  - inject: {message: iof.data, process: launcher, alter: [39, 42], repeat: 1, skip: 5}
   - inject: {message: iof.ack, process: launcher, repeat: 1, repeat_after: 2}
 expect:
   counters: {proxy.bytes_delivered: 8000}
-  probes: {iof.malformed: 3, iof.stale: {min: 3}}
+  probes: {iof.malformed: 4, iof.stale: {min: 3}}

@@ -1,7 +1,7 @@
 description: Items that share a rank's stdout write it in turn, and each sink counts its own bytes.
 traffic:
-  - proxy: {from: all, size: 70KiB, to: [launcher, 1]}
-  - proxy: {from: 0, size: 333B, sinks: [{at: launcher, chunk: 10B}]}
-  - proxy: {from: all, size: 1000B}
+  - proxy: {after: opening, from: all, size: 70KiB, to: [launcher, 1]}
+  - proxy: {start: 1ms, from: 0, size: 333B, sinks: [{at: launcher, chunk: 10B}]}
+  - proxy: {name: opening, from: all, size: 1000B}
 expect:
   counters: {proxy.bytes_delivered: 289053}
