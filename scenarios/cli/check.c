@@ -44,12 +44,11 @@ static enum weft_exit_status check(struct task task, uint64_t timeout_ns)
 
 static int check_main(int argc, char **argv, const struct weft_backend *backend)
 {
-    static const struct argp_option none[] = {{0}};
-    static const struct argp_child children[] = {{&weft_input_argp}, {0}};
-    static const struct argp argp = {none, NULL, "SCENARIO|FOLDER...",
-                                     "Validates scenarios, with their platforms, recordings and "
-                                     "programs, without running them.",
-                                     children};
+    struct argp argp = weft_input_argp;
+    argp.args_doc = "SCENARIO|FOLDER...";
+    argp.doc =
+        "Validates scenarios, with their platforms, recordings and programs, without running "
+        "them.";
     struct weft_input input = {0};
     weft_cli_parse(&argp, argc, argv, &input);
     input.backend = input.backend ? input.backend : backend->name;

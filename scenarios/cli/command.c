@@ -119,9 +119,18 @@ static bool applies(const struct weft_option_group *group)
     return *name != NULL;
 }
 
+static error_t pass_input_on(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    if (key != ARGP_KEY_INIT) {
+        return ARGP_ERR_UNKNOWN;
+    }
+    state->child_inputs[0] = state->input;
+    return 0;
+}
+
 void weft_cli_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
-    /* An argp without a parser passes its input to its first child. */
     struct argp_child children[MOST_GROUPS + 2] = {{argp}};
     size_t count = 1;
     WEFT_REGISTERED_FOREACH(weft_option_groups, const struct weft_option_group, group) {
@@ -133,7 +142,7 @@ void weft_cli_parse(const struct argp *argp, int argc, char **argv, void *input)
     struct argp own = *argp;
     own.doc = own.args_doc = NULL;
     children[0].argp = &own;
-    struct argp whole = {.options = (const struct argp_option[]){{0}},
+    struct argp whole = {.parser = pass_input_on,
                          .args_doc = argp->args_doc,
                          .doc = argp->doc,
                          .children = children};
