@@ -131,6 +131,7 @@ static void *start(struct weft_run *run)
     struct workload *workload = WEFT_NEW(struct workload);
     workload->run = run;
     workload->tally = weft_tally_create(run->scenario);
+    weft_tally_share(workload->tally);
     workload->user = (struct weft_sim_job_user){.rank = spawn_rank,
                                                 .finished = finished,
                                                 .launcher_created = launcher_created,

@@ -330,8 +330,7 @@ static bool verify(struct weft_flow *flow, const struct weft_slot *slot)
 /* Whether a message's own stamp, its sender's clock, can be held against the receiver's. */
 static bool timed_one_way(const struct weft_flow *flow)
 {
-    (void)flow;
-    return false;
+    return flow->group->part->shared_clock && !flow->group->traffic->persistent;
 }
 
 static void time_message(const struct weft_flow *flow, const struct weft_slot *slot)

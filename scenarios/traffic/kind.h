@@ -23,6 +23,7 @@ struct weft_part {
     struct weft_runtime *runtime; /* NULL in the launcher. */
     struct weft_loop *loop;
     struct weft_system *system;
+    bool shared_clock;                   /* All the parts read one clock. */
     uint64_t started_ns;                 /* When `start` was called. */
     struct weft_part_progress *progress; /* Private. */
 };
@@ -87,7 +88,7 @@ uint64_t *weft_part_counter(struct weft_part *part, const struct weft_counter_ty
 /* A message or an operation has arrived whole. It counts as progress and towards throughput. */
 void weft_part_delivered(struct weft_part *part, uint64_t bytes);
 
-/* One sample for the item's percentiles. Only one process's clock may go into it. */
+/* One sample for the item's percentiles. Only one clock may go into it. */
 void weft_part_latency(struct weft_part *part, uint64_t latency_ns);
 
 /* Names the bytes of one message or stream, for scenarios/traffic/payload.h. */

@@ -27,6 +27,7 @@ struct counter {
 struct weft_tally {
     const struct weft_scenario *scenario;
     bool open;
+    bool shared;
     uint64_t origin_ns;
     uint64_t progress_ns;
     struct counter *counters; /* One for each registered type. */
@@ -64,6 +65,16 @@ void weft_tally_destroy(struct weft_tally *tally)
     }
     free(tally->counters);
     free(tally);
+}
+
+void weft_tally_share(struct weft_tally *tally)
+{
+    tally->shared = true;
+}
+
+bool weft_tally_shared(const struct weft_tally *tally)
+{
+    return tally->shared;
 }
 
 uint64_t *weft_tally_counter(struct weft_tally *tally, const struct weft_counter_type *counter)

@@ -14,6 +14,10 @@ struct weft_tally;
 struct weft_tally *weft_tally_create(const struct weft_scenario *scenario);
 void weft_tally_destroy(struct weft_tally *tally);
 
+/* Declares that every process of the run uses this tally, and so one clock. */
+void weft_tally_share(struct weft_tally *tally);
+bool weft_tally_shared(const struct weft_tally *tally);
+
 /* The pointer lasts as long as the tally. */
 uint64_t *weft_tally_counter(struct weft_tally *tally, const struct weft_counter_type *counter);
 

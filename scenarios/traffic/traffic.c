@@ -119,6 +119,7 @@ static enum weft_status add_part(struct weft_traffic *traffic, uint32_t index)
                                          .runtime = traffic->runtime,
                                          .loop = traffic->member->loop,
                                          .system = traffic->system,
+                                         .shared_clock = weft_tally_shared(traffic->tally),
                                          .progress = progress};
     traffic->parts[index] = progress;
     traffic->unfinished++;

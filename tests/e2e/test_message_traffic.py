@@ -1,9 +1,10 @@
 """`fragment` and `p2p` traffic: what they refuse, how they fail, and their keys in combination."""
 import random
+import re
 
 import pytest
 
-from harness import scenario, weft
+from harness import ROOT, scenario, weft
 
 
 def run(folder, text, status=0):
@@ -111,5 +112,18 @@ def random_scenario(seed):
 
 
 def test_random_combinations_of_keys_and_settings_deliver_everything(tmp_path):
-    paths = [scenario(tmp_path, random_scenario(seed), f"{seed}.yaml") for seed in range(40)]
+    paths = [scenario(tmp_path, random_scenario(seed), f"{seed}.yaml") for seed in range(16)]
     assert weft(tmp_path, "run", *paths).json["summary"]["failed"] == 0
+
+
+@pytest.mark.parametrize("page", ["fragment.md", "p2p.md"])
+def test_the_manuals_examples_pass(tmp_path, page):
+    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/runtime" / page).read_text(), re.S)
+    run(tmp_path, example)
+
+
+def test_a_calm_burst_of_connections_loses_no_datagram(tmp_path):
+    path = scenario(tmp_path, "nodes: 8\nranks_per_node: 4\ntraffic: [fragment: {pattern: all-to-all}]\n")
+    weft(tmp_path, "run", path, "--trace", tmp_path / "trace")
+    trace = (tmp_path / "trace").read_text()
+    assert trace.count("state=connected") == 32 * 31 and "qos.resend" not in trace

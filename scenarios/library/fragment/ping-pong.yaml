@@ -1,7 +1,9 @@
-description: In a ping-pong the answers carry the credits back, and latency follows the two links.
+description: In a ping-pong each message takes as long as its two links, over one connection.
 traffic:
-  - fragment: {pattern: ping-pong, from: 0, to: 1, size: 8B, count: 200}
+  - fragment: {name: rally, pattern: ping-pong, from: 0, to: 1, size: 8B, count: 200}
 expect:
   counters:
     fragment.messages_delivered: 400
     fragment.connections: 2
+  traffic:
+    rally: {latency_p50: {min: 1us, max: 1.1us}}

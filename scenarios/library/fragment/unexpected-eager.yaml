@@ -4,4 +4,6 @@ traffic:
 expect:
   counters:
     fragment.bytes_delivered: 245780
+  traffic:
+    early: {latency_min: {min: 49ms}} # Latency runs until the receiver has the message.
   probes: [fragment.unexpected]
