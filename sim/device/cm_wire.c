@@ -83,6 +83,12 @@ static void retry(struct weft_task *task)
         discard(message);
         return;
     }
+    if (message->fate == WEFT_CM_EARLY) {
+        /* It waits where it is. Sending it again would shift the sender's later choices. */
+        arrived(&message->transfer, 0, 1);
+        released(&message->transfer);
+        return;
+    }
     WEFT_PROBE("cm.resend");
     transmit(message, sender);
 }
