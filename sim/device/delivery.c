@@ -123,10 +123,12 @@ enum weft_outcome weft_deliver_write(struct weft_qp *qp, const struct weft_packe
     uint32_t end = piece.offset + piece.length;
     enum weft_outcome outcome =
         weft_deliver_locate(qp, work, IBV_ACCESS_REMOTE_WRITE, &target, reason);
-    if (outcome == WEFT_PLACED && packet->op == WEFT_WIRE_WRITE_IMM && end == work->length) {
+    if (outcome == WEFT_PLACED && packet->op == WEFT_WIRE_WRITE_IMM && end == work->length &&
+        !packet->ahead) {
         outcome = take_receive(qp, work, reason);
     }
-    uint32_t start = WEFT_MAX(piece.offset, qp->responder.placed);
+    uint32_t start = WEFT_MAX(piece.offset, qp->responder.placed_head);
+    end = WEFT_MIN(end, work->length - qp->responder.placed_tail);
     if (outcome == WEFT_PLACED && start < end) {
         weft_dma_copy(&target, start, &source, start, end - start);
         weft_client_wake(target.client, WEFT_WAKE_MEMORY);

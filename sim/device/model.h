@@ -269,9 +269,11 @@ struct weft_send_queue {
 struct weft_responder {
     uint32_t expected_psn;
     uint32_t offset; /* Into the message under way. */
-    uint32_t placed; /* Bytes of a write that were placed ahead of the rest. */
-    uint8_t reads;   /* Responses that have yet to leave. */
-    bool refusing;   /* It has sent a NAK, and ignores what follows the gap. */
+    /* The part of a write that was placed ahead of the rest: its first or its last bytes. */
+    uint32_t placed_head;
+    uint32_t placed_tail;
+    uint8_t reads; /* Responses that have yet to leave. */
+    bool refusing; /* It has sent a NAK, and ignores what follows the gap. */
     bool established;
     struct weft_receive *receive; /* Taken by the message under way. */
 };

@@ -97,7 +97,7 @@ static bool check_length(const struct weft_qp *qp, struct weft_work *work)
     return false;
 }
 
-/* A write's bytes are placed in order of address, but not at one instant. */
+/* A write's bytes are not all placed at one instant. */
 static void tear(struct weft_qp *qp, struct weft_work *work)
 {
     WEFT_PROBE("device.torn_write");

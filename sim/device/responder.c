@@ -3,6 +3,7 @@
 #include "sim/device/async.h"
 #include "sim/device/completion.h"
 #include "sim/device/delivery.h"
+#include "sim/device/keys.h"
 #include "sim/device/qp.h"
 #include "sim/device/receive.h"
 #include "sim/device/requester.h"
@@ -132,7 +133,7 @@ static void advance(struct weft_qp *qp, const struct weft_packet *packet, struct
     if (responder->offset < packet->work->length && !weft_opcode_is_atomic(packet->op)) {
         return;
     }
-    responder->offset = responder->placed = 0;
+    responder->offset = responder->placed_head = responder->placed_tail = 0;
     packet->work->executed = true;
     if (packet->op != WEFT_WIRE_WRITE && !weft_opcode_fetches(packet->op)) {
         struct weft_partner *hints = &packet->work->qp->partner;
@@ -221,13 +222,21 @@ static void report_gap(struct weft_qp *qp, const struct weft_packet *packet,
     answer(qp, packet, WEFT_WIRE_SEQUENCE_NAK, responder->expected_psn);
 }
 
+/* ibv_reg_mr(3): with IBV_ACCESS_RELAXED_ORDERING, even the order of addresses is lost. */
 static void place_ahead(struct weft_qp *qp, const struct weft_packet *packet,
                         struct weft_piece piece)
 {
+    struct weft_responder *responder = &qp->responder;
     struct weft_reason ignored;
-    if (qp->responder.offset == 0 &&
-        weft_deliver_write(qp, packet, piece, &ignored) == WEFT_PLACED) {
-        qp->responder.placed = piece.length;
+    const struct weft_region *region =
+        weft_keys_find(qp->adapter, packet->work->request.rkey, "rkey", &ignored);
+    if (!region || responder->offset + responder->placed_head + responder->placed_tail != 0) {
+        return;
+    }
+    bool backwards = region->access & IBV_ACCESS_RELAXED_ORDERING;
+    piece.offset = backwards ? packet->work->length - piece.length : 0;
+    if (weft_deliver_write(qp, packet, piece, &ignored) == WEFT_PLACED) {
+        *(backwards ? &responder->placed_tail : &responder->placed_head) = piece.length;
     }
 }
 

@@ -20,7 +20,7 @@ struct weft_packet {
     uint8_t op; /* enum weft_wire_op */
     uint8_t rnr_timer;
     bool repeated; /* Sent before; or for a response, an answer to a duplicate. */
-    bool ahead;    /* Only the first bytes of a write, to be placed before the rest. */
+    bool ahead;    /* A little of a write, to be placed before the rest. */
     bool leaving;  /* Its departure is awaited. */
 };
 

@@ -10,6 +10,18 @@ static struct weft_cm_device devices[WEFT_MAX_ADAPTERS];
 /* Any verbs call may let another thread run, so opening devices and domains needs a lock. */
 static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* A child cannot use its parent's contexts, so it opens its own. */
+static void forget_devices(void)
+{
+    memset(devices, 0, sizeof devices);
+    pthread_mutex_init(&devices_lock, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_devices);
+}
+
 static int open_device(struct weft_cm_device *device, uint32_t adapter)
 {
     int count;
@@ -90,7 +102,7 @@ static int join_device(struct weft_cm_handle *own, uint32_t adapter)
 static void leave_device(struct weft_cm_device *device)
 {
     pthread_mutex_lock(&devices_lock);
-    if (--device->ids == 0 && ibv_dealloc_pd(device->pd) == 0) {
+    if (device->ids > 0 && --device->ids == 0 && ibv_dealloc_pd(device->pd) == 0) {
         device->pd = NULL;
     }
     pthread_mutex_unlock(&devices_lock);

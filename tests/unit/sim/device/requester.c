@@ -79,6 +79,22 @@ WEFT_TEST(requester, a_torn_write_places_each_byte_once_and_in_order)
     rig_close(&rig);
 }
 
+WEFT_TEST(requester, relaxed_ordering_lets_the_end_of_a_write_land_first)
+{
+    struct rig_strategy torn = rig_always(WEFT_CHOICE_BUFFER_TIMING, 2);
+    rig_open(&rig, (struct rig_options){.strategy = &torn.strategy});
+    rig.b.mr = ibv_reg_mr(rig.b.pd, rig.b.memory, 200, RIG_ACCESS | IBV_ACCESS_RELAXED_ORDERING);
+    rig_receive(&rig.b, 0, 0);
+    rig_send(&rig.a, IBV_WR_RDMA_WRITE_WITH_IMM, 200);
+
+    rig_run(&rig, 3000);
+    CHECK(rig.b.memory[0] == 0 && rig.b.memory[199] != 0 && rig_empty(rig.b.recv_cq));
+
+    rig_expect(&rig, rig.b.recv_cq, IBV_WC_SUCCESS);
+    CHECK(arrived(200));
+    rig_close(&rig);
+}
+
 WEFT_TEST(requester, only_a_fence_makes_a_write_wait_for_a_read)
 {
     for (unsigned fence = 0; fence <= IBV_SEND_FENCE; fence++) {
