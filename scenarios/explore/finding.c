@@ -1,6 +1,7 @@
 #include "scenarios/explore/finding.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "scenarios/cli/input.h"
 #include "scenarios/cli/isolate.h"
@@ -78,6 +79,47 @@ static char *heading_for(size_t before, size_t after, bool finished)
                               finished ? "" : ", or fewer (shrinking was cut short)");
 }
 
+/* Replaces the trial with the run of `schedule`, with its places, if that fails in the same way. */
+static bool adopt(const struct inquiry *inquiry, const struct weft_schedule *schedule,
+                  struct weft_trial *trial)
+{
+    struct weft_plan plan = inquiry->plan;
+    plan.script = schedule;
+    plan.recording = WEFT_RECORD_PLACES;
+    struct weft_trial next;
+    weft_trial_isolate(inquiry->subject, &plan, &next);
+    bool alike = next.survived && weft_cause_is(&next.result, inquiry->cause);
+    weft_trial_release(alike ? trial : &next);
+    if (alike) {
+        *trial = next;
+    }
+    return alike;
+}
+
+static struct weft_schedule copy_schedule(const struct weft_schedule *schedule)
+{
+    struct weft_schedule copy = {0};
+    for (size_t i = 0; i < schedule->count; i++) {
+        weft_schedule_add(&copy, &schedule->decisions[i]);
+    }
+    return copy;
+}
+
+/* A stall as a call returns often does as well just before the next, which names both ends. */
+static void move_stalls_to_calls(const struct inquiry *inquiry, struct weft_trial *trial)
+{
+    for (size_t i = 0; i < WEFT_MIN(trial->schedule.count, (size_t)ATTEMPTS_MIN); i++) {
+        const struct weft_decision *decision = &trial->schedule.decisions[i];
+        if (decision->kind == WEFT_CHOICE_STALL && decision->before.call &&
+            strcmp(decision->before.call, WEFT_SITE_RETURN) == 0) {
+            struct weft_schedule moved = copy_schedule(&trial->schedule);
+            moved.decisions[i].index++;
+            adopt(inquiry, &moved, trial);
+            weft_schedule_release(&moved);
+        }
+    }
+}
+
 /* Replaces the trial with the run of its shrunk schedule, and returns a heading for its story. */
 static char *shrink(struct inquiry *inquiry, struct weft_trial *trial)
 {
@@ -85,25 +127,15 @@ static char *shrink(struct inquiry *inquiry, struct weft_trial *trial)
     if (trial->result.kind == WEFT_FAILURE_EXPECTATION || inquiry->plan.failing_calls) {
         inquiry->shrinker.fixed_kinds = 1U << WEFT_CHOICE_FAULT;
     }
-    struct weft_schedule schedule = {0};
-    for (size_t i = 0; i < trial->schedule.count; i++) {
-        weft_schedule_add(&schedule, &trial->schedule.decisions[i]);
-    }
+    struct weft_schedule schedule = copy_schedule(&trial->schedule);
     size_t before = schedule.count;
     bool finished = weft_shrink(&inquiry->shrinker, &schedule);
-
-    struct weft_plan plan = inquiry->plan;
-    plan.script = &schedule;
-    plan.recording = WEFT_RECORD_PLACES;
-    struct weft_trial shrunk;
-    weft_trial_isolate(inquiry->subject, &plan, &shrunk);
+    bool repeated = adopt(inquiry, &schedule, trial);
     weft_schedule_release(&schedule);
-    if (!shrunk.survived || !weft_cause_is(&shrunk.result, inquiry->cause)) {
-        weft_trial_release(&shrunk);
+    if (!repeated) {
         return weft_string_copy("It did not fail every time that it was run. Its choices were:");
     }
-    weft_trial_release(trial);
-    *trial = shrunk;
+    move_stalls_to_calls(inquiry, trial);
     return heading_for(before, trial->schedule.count, finished);
 }
 

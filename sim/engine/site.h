@@ -22,6 +22,9 @@ struct weft_site {
     struct weft_frame frames[WEFT_SITE_FRAMES];
 };
 
+/* The `call` of a site at which a thread has just returned from its previous site's call. */
+#define WEFT_SITE_RETURN "the code after it"
+
 /* Finds or adds a site, which the engine owns. Strings are copied; further frames are ignored. */
 const struct weft_site *weft_site_get(struct weft_engine *engine, const char *call,
                                       const struct weft_frame *frames, size_t frame_count);
