@@ -70,7 +70,7 @@ struct weft_mpi_terms weft_mpi_terms_of(const struct weft_mpi_call *call,
     {                                                                                              \
         WEFT_MPI_COMMUNICATION();                                                                  \
         struct weft_mpi_comm *comm = weft_mpi_comm(call, handle);                                  \
-        (void)WEFT_MPI_POINTER(call, request);                                                     \
+        call->nonblocking = WEFT_MPI_POINTER(call, request);                                       \
         weft_mpi_schedule_run(plan, request);                                                      \
         return weft_mpi_leave(call);                                                               \
     }

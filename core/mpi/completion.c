@@ -18,6 +18,13 @@ static struct weft_mpi_request *find(struct weft_mpi_call *call, const MPI_Reque
     return found;
 }
 
+static void set_empty(MPI_Status *status)
+{
+    if (status != MPI_STATUS_IGNORE) {
+        *status = WEFT_MPI_EMPTY_STATUS;
+    }
+}
+
 enum { FEW = 8 };
 
 /* The requests of one call. Those that are null or inactive are NULL. */
@@ -159,7 +166,7 @@ static int complete_any(struct weft_mpi_call *call, int count, MPI_Request *requ
                            weft_choice(call->mpi->system, WEFT_FREEDOM_REQUEST, (uint32_t)ready));
         retire(call, &batch, *index, status);
     } else if (batch.active == 0) {
-        weft_mpi_status_copy(status, &WEFT_MPI_EMPTY_STATUS);
+        set_empty(status);
     }
     return close_batch(call, &batch);
 }
@@ -201,7 +208,7 @@ static void retire_into(struct weft_mpi_call *call, struct batch *batch, int ind
     if (batch->requests[index]) {
         code = retire(call, batch, index, status);
     } else {
-        weft_mpi_status_copy(status, &WEFT_MPI_EMPTY_STATUS);
+        set_empty(status);
     }
     if (status != MPI_STATUS_IGNORE) {
         status->MPI_ERROR = code;
@@ -294,7 +301,7 @@ WEFT_MPI_DEFINE(Request_get_status, MPI_Request request, int *flag, MPI_Status *
     if (open_batch(call, &batch, 1, &request)) {
         *flag = batch.active == 0 || gather_ready(call, &batch, 1, false) > 0;
         if (batch.active == 0) {
-            weft_mpi_status_copy(status, &WEFT_MPI_EMPTY_STATUS);
+            set_empty(status);
         } else if (*flag) {
             weft_mpi_request_conclude(call, batch.requests[0], status);
             batch.erring = weft_mpi_retain(batch.requests[0]->order.comm);

@@ -32,9 +32,30 @@ static bool is_one_piece(const struct weft_mpi_walk *walk, const struct weft_mpi
            (walk->pieces == WEFT_MPI_BY_RANGE || data->type->basic);
 }
 
+/* A vector's blocks, without a call for each to find out what it is. */
+static void walk_strided(struct weft_mpi_walk *walk, const struct weft_mpi_type *type,
+                         const struct weft_mpi_data *block)
+{
+    uintptr_t piece = (uintptr_t)weft_mpi_data_start(block);
+    size_t each = weft_mpi_data_bytes(block);
+    for (size_t repeat = 0; repeat < type->repeats && walk->bytes_left > 0; repeat++) {
+        size_t bytes = WEFT_MIN(each, walk->bytes_left);
+        walk->bytes_left -= bytes;
+        walk->visit(walk, (char *)piece, bytes, block->type->basic);
+        piece += (uintptr_t)type->stride;
+    }
+}
+
 static void walk_element(struct weft_mpi_walk *walk, const struct weft_mpi_type *type,
                          uintptr_t address)
 {
+    const struct weft_mpi_block *only = type->blocks;
+    struct weft_mpi_data first = {address + (uintptr_t)only->displacement, only->length,
+                                  only->type};
+    if (type->block_count == 1 && is_one_piece(walk, &first)) {
+        walk_strided(walk, type, &first);
+        return;
+    }
     for (size_t repeat = 0; repeat < type->repeats && walk->bytes_left > 0; repeat++) {
         for (size_t i = 0; i < type->block_count && walk->bytes_left > 0; i++) {
             const struct weft_mpi_block *block = &type->blocks[i];
@@ -68,12 +89,24 @@ struct copying {
     char *packed;
 };
 
+/* Most pieces are one number, which a call of memmove takes longer to size up than to move. */
+static void move(char *to, const char *from, size_t bytes)
+{
+    if (bytes == sizeof(double)) {
+        memmove(to, from, sizeof(double));
+    } else if (bytes == sizeof(int)) {
+        memmove(to, from, sizeof(int));
+    } else {
+        memmove(to, from, bytes);
+    }
+}
+
 static void pack_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
                        const struct weft_mpi_type *basic)
 {
     (void)basic;
     struct copying *copying = (struct copying *)walk;
-    memmove(copying->packed, piece, bytes);
+    move(copying->packed, piece, bytes);
     copying->packed += bytes;
 }
 
@@ -82,7 +115,7 @@ static void unpack_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
 {
     (void)basic;
     struct copying *copying = (struct copying *)walk;
-    memmove(piece, copying->packed, bytes);
+    move(piece, copying->packed, bytes);
     copying->packed += bytes;
 }
 

@@ -78,13 +78,21 @@ static void hash_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
     hashing->hash = XXH3_64bits_withSeed(piece, bytes, hashing->hash);
 }
 
+uint64_t weft_mpi_guard_hash(const struct weft_mpi_data *data, uint64_t hash)
+{
+    struct hashing hashing = {{WEFT_MPI_BY_RANGE, SIZE_MAX, hash_piece}, hash};
+    weft_mpi_walk(&hashing.walk, data);
+    return hashing.hash;
+}
+
 static uint64_t checksum(const struct weft_mpi_request *request)
 {
     const struct weft_mpi_data *data = &request->order.data;
-    bool whole = request->watch == WEFT_MPI_WATCHED;
-    struct hashing hashing = {
-        .walk = {WEFT_MPI_BY_RANGE, whole ? SIZE_MAX : ALWAYS_WATCHED_BYTES, hash_piece}};
-    if (whole || !weft_mpi_data_packed(data)) {
+    if (request->watch == WEFT_MPI_WATCHED) {
+        return weft_mpi_guard_hash(data, 0);
+    }
+    struct hashing hashing = {.walk = {WEFT_MPI_BY_RANGE, ALWAYS_WATCHED_BYTES, hash_piece}};
+    if (!weft_mpi_data_packed(data)) {
         weft_mpi_walk(&hashing.walk, data);
         return hashing.hash;
     }
@@ -106,12 +114,17 @@ static bool afford(struct weft_mpi_referee *referee, size_t bytes)
     return affordable;
 }
 
+bool weft_mpi_guard_holds_back(struct weft_mpi_referee *referee, size_t bytes)
+{
+    return bytes <= HELD_BACK_BYTES && afford(referee, bytes);
+}
+
 static void watch(struct weft_mpi_referee *referee, struct weft_mpi_request *request)
 {
     size_t bytes = weft_mpi_data_bytes(&request->order.data);
     if (request->order.kind != WEFT_MPI_RECEIVE) {
         request->watch = afford(referee, bytes) ? WEFT_MPI_WATCHED : WEFT_MPI_SAMPLED;
-    } else if (bytes <= HELD_BACK_BYTES && !request->shared && afford(referee, bytes)) {
+    } else if (!request->shared && weft_mpi_guard_holds_back(referee, bytes)) {
         request->watch = WEFT_MPI_WATCHED;
     } else {
         return;
@@ -182,11 +195,16 @@ bool weft_mpi_guard_begin(struct weft_mpi_call *call, struct weft_mpi_request *r
     return request->order.kind == WEFT_MPI_RECEIVE && request->watch == WEFT_MPI_WATCHED;
 }
 
+void weft_mpi_guard_changed(struct weft_mpi_call *call, const struct weft_mpi_request *request)
+{
+    weft_mpi_misuse(call, "the buffer of %s was changed while it was in use",
+                    WEFT_MPI_WHERE(call->mpi, request->place));
+}
+
 void weft_mpi_guard_verify(struct weft_mpi_call *call, struct weft_mpi_request *request)
 {
     if (checksum(request) != request->checksum) {
-        weft_mpi_misuse(call, "the buffer of %s was changed while it was in use",
-                        WEFT_MPI_WHERE(call->mpi, request->place));
+        weft_mpi_guard_changed(call, request);
     }
 }
 

@@ -13,6 +13,7 @@ struct weft_mpi_call *weft_mpi_begin(struct weft_mpi_call *call, const char *fun
     call->mpi = weft_mpi_current();
     call->place = (struct weft_mpi_place){function, address};
     call->error = MPI_SUCCESS;
+    call->nonblocking = false;
     call->comm = NULL;
     call->awaited_count = 0;
     return call;

@@ -58,6 +58,7 @@ struct weft_mpi_call {
     struct weft_mpi *mpi;
     struct weft_mpi_place place;
     int error;
+    bool nonblocking;           /* It starts a non-blocking collective. */
     struct weft_mpi_comm *comm; /* Whose error handler applies; NULL means MPI_COMM_WORLD's. */
     /* While blocked: what for. */
     struct weft_mpi_request *const *awaited;

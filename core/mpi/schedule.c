@@ -39,6 +39,12 @@ static bool is_transfer(const struct weft_mpi_step *step)
     return step->kind == SEND || step->kind == RECEIVE;
 }
 
+/* Whether the program runs while the collective does, and its buffers are to be checked. */
+static bool is_watched(const struct weft_mpi_call *call)
+{
+    return call->nonblocking && call->mpi->referee;
+}
+
 static struct weft_mpi_schedule *create(struct weft_mpi_call *call, struct weft_mpi_comm *comm,
                                         int tag)
 {
@@ -247,10 +253,13 @@ const char *weft_mpi_plan_input(struct weft_mpi_schedule *schedule, struct weft_
 
 char *weft_mpi_plan_output(struct weft_mpi_schedule *schedule, struct weft_mpi_data data)
 {
-    if (weft_mpi_data_packed(&data)) {
+    size_t bytes = weft_mpi_data_bytes(&data);
+    bool held_back = weft_mpi_planning(schedule) && is_watched(schedule->call) && bytes > 0 &&
+                     weft_mpi_guard_holds_back(schedule->call->mpi->referee, bytes);
+    if (!held_back && weft_mpi_data_packed(&data)) {
         return weft_mpi_data_start(&data);
     }
-    char *packed = weft_mpi_plan_room(schedule, weft_mpi_data_bytes(&data));
+    char *packed = weft_mpi_plan_room(schedule, bytes);
     weft_mpi_plan_delivery(schedule, data, packed);
     return packed;
 }
@@ -395,12 +404,6 @@ static void take_step(struct weft_mpi *mpi, struct weft_mpi_schedule *schedule,
 
 static void finish(struct weft_mpi *mpi, struct weft_mpi_schedule *schedule)
 {
-    for (size_t i = 0; i < schedule->step_count; i++) {
-        const struct weft_mpi_step *step = &schedule->steps[i];
-        if (step->kind == DELIVER) {
-            weft_mpi_unpack(&step->data, step->from, weft_mpi_data_bytes(&step->data));
-        }
-    }
     if (schedule->made && !schedule->error) {
         note_status(mpi, schedule, weft_mpi_comm_activate(mpi, schedule->made));
     }
@@ -443,6 +446,17 @@ static void start(struct weft_mpi *mpi, struct weft_mpi_schedule *schedule,
     advance(mpi, schedule);
 }
 
+static uint64_t hash_outputs(const struct weft_mpi_schedule *schedule)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < schedule->step_count; i++) {
+        if (schedule->steps[i].kind == DELIVER) {
+            hash = weft_mpi_guard_hash(&schedule->steps[i].data, hash);
+        }
+    }
+    return hash;
+}
+
 void weft_mpi_schedule_run(struct weft_mpi_schedule *schedule, MPI_Request *request)
 {
     if (!schedule) {
@@ -456,6 +470,7 @@ void weft_mpi_schedule_run(struct weft_mpi_schedule *schedule, MPI_Request *requ
     if (made) {
         if (mpi->referee) {
             weft_mpi_guard_begin(call, made);
+            schedule->checksum = hash_outputs(schedule);
         }
         start(mpi, schedule, made);
         *request = made->object.handle;
@@ -472,6 +487,15 @@ void weft_mpi_schedule_run(struct weft_mpi_schedule *schedule, MPI_Request *requ
 
 int weft_mpi_schedule_conclude(struct weft_mpi_call *call, const struct weft_mpi_schedule *schedule)
 {
+    if (schedule->checksum != 0 && schedule->checksum != hash_outputs(schedule)) {
+        weft_mpi_guard_changed(call, schedule->request);
+    }
+    for (size_t i = 0; i < schedule->step_count; i++) {
+        const struct weft_mpi_step *step = &schedule->steps[i];
+        if (step->kind == DELIVER) {
+            weft_mpi_unpack(&step->data, step->from, weft_mpi_data_bytes(&step->data));
+        }
+    }
     if (schedule->error) {
         weft_mpi_error(call, schedule->error, "%s",
                        schedule->message ? schedule->message : "the collective failed");

@@ -24,7 +24,8 @@ struct weft_mpi_schedule {
     struct weft_mpi_request *request;
     int tag;
     int error;
-    char *message; /* About the error, or NULL. */
+    char *message;     /* About the error, or NULL. */
+    uint64_t checksum; /* Of the buffers that await a delivery, or 0. */
     size_t step_count;
     size_t step_capacity;
     size_t started;
@@ -90,7 +91,7 @@ const char *weft_mpi_plan_input(struct weft_mpi_schedule *schedule, struct weft_
 /* Where to put the packed form of data to be received. */
 char *weft_mpi_plan_output(struct weft_mpi_schedule *schedule, struct weft_mpi_data data);
 
-/* Unpacks `from` into the data once all other steps have finished. */
+/* Unpacks `from` into the data when the schedule is concluded. */
 void weft_mpi_plan_delivery(struct weft_mpi_schedule *schedule, struct weft_mpi_data data,
                             const char *from);
 
@@ -105,7 +106,7 @@ void weft_mpi_schedules_advance(struct weft_mpi *mpi);
 int weft_mpi_schedule_awaited_rank(const struct weft_mpi_schedule *schedule);
 void weft_mpi_schedule_destroy(struct weft_mpi *mpi, struct weft_mpi_schedule *schedule);
 
-/* Records the error of a finished schedule in the call, and returns it. */
+/* Makes a finished schedule's deliveries, records its error in the call, and returns that. */
 int weft_mpi_schedule_conclude(struct weft_mpi_call *call,
                                const struct weft_mpi_schedule *schedule);
 

@@ -225,7 +225,9 @@ static void balance(struct balancing *search, int depth, int rest)
             factor > (depth > 0 ? search->trial[depth - 1] : 2LL * search->best[0])) {
             return;
         }
-        if (rest % factor == 0 && power_reaches(factor, search->count - depth, rest)) {
+        bool hopeless =
+            depth > 0 && search->trial[0] - factor >= search->best[0] - search->best[last];
+        if (!hopeless && rest % factor == 0 && power_reaches(factor, search->count - depth, rest)) {
             search->trial[depth] = factor;
             balance(search, depth + 1, rest / factor);
         }

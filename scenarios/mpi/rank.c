@@ -68,7 +68,8 @@ bool weft_sim_rank_ending(struct weft_fiber *fiber, struct weft_exit exit, const
         record_failure(rank, WEFT_FAILURE_EXIT,
                        weft_sim_format("exited with status %d", exit.code));
     }
-    return rank->mpi.phase == WEFT_MPI_FINALIZED && !rank->host_open && !crash;
+    return rank->mpi.phase == WEFT_MPI_FINALIZED && !rank->host_open && !crash &&
+           !fiber->program.verbs;
 }
 
 static uint64_t approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)

@@ -12,6 +12,16 @@
 struct weft_resident;
 struct weft_residents;
 
+struct weft_call;
+
+/* For a program with a stack that makes verbs calls of its own. Both may let time pass. */
+struct weft_program_verbs {
+    /* Before each call. Returns whether it is the program's, rather than its runtime's. */
+    bool (*approach)(const struct weft_call *call, const void *return_address);
+    /* After a poll of the program's that found nothing. */
+    void (*idle)(void);
+};
+
 /* What a resident runs. Embed it in the program's own state. */
 struct weft_program {
     /*
@@ -28,6 +38,7 @@ struct weft_program {
      * from its system: that memory, its descriptors and its verbs objects are reclaimed.
      */
     void (*ended)(struct weft_program *program, const struct weft_exit *exit);
+    const struct weft_program_verbs *verbs; /* Optional. */
 };
 
 /* What the runner decides for all residents. */

@@ -13,8 +13,15 @@ static struct weft_resident *resident_of(struct weft_verbs_port *port)
 static void call_device(struct weft_verbs_port *port, struct weft_call *call,
                         struct weft_caller caller)
 {
-    (void)caller;
     struct weft_resident *resident = resident_of(port);
+    const struct weft_program_verbs *own = resident->program->verbs;
+    if (WEFT_UNLIKELY(own) && own->approach(call, caller.address)) {
+        weft_client_call(resident->client, resident->inhabitant.actor, call);
+        if (call->op == WEFT_CALL_POLL_CQ && call->count == 0 && !call->continued) {
+            own->idle();
+        }
+        return;
+    }
     weft_client_call(resident->client, resident->inhabitant.actor, call);
 }
 

@@ -10,7 +10,7 @@ MPI_TOOLCHAIN := $(addprefix $(BUILD)/,bin/weftcc bin/weftcxx lib/libweft-mpi.so
 test-products: $(MPI_TEST_PROGRAMS) $(BUILD)/tests/mpi/programs/objects
 
 $(MPI_TEST_PROGRAMS): $(BUILD)/%: %.c $(MPI_TEST_HEADERS) $(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)
-	$(call step,CC) $(BUILD)/bin/weftcc $(MPI_TEST_FLAGS) $< -o $@
+	$(call step,CC) $(BUILD)/bin/weftcc $(MPI_TEST_FLAGS) $< -o $@ -Wl,--as-needed -libverbs
 
 $(BUILD)/tests/mpi/programs/objects: tests/mpi/programs/objects.cpp $(MPI_TEST_HEADERS) \
 		$(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)

@@ -95,6 +95,13 @@ def test_cxx_objects_are_per_rank(tmp_path):
     assert all(f"caught {rank} after 50\n" in done.stderr for rank in range(3))
 
 
+def test_a_program_may_use_verbs_itself(tmp_path):
+    program = PROGRAMS / "own_verbs"
+    done = weft(tmp_path, "explore", "--seeds", 10, "-n", 3, "--", program, "ring")
+    assert done.json["summary"]["passed"] == 10
+    assert "completion channel" in host(tmp_path, "channel", program=program, status=3).stderr
+
+
 def test_jobs_in_a_scenario(tmp_path):
     path = scenario(tmp_path, f"""
 nodes: 2

@@ -13,6 +13,7 @@
 #include "sim/hosts/fiber/crash.h"
 #include "sim/hosts/fiber/sites.h"
 #include "sim/hosts/fiber/streams.h"
+#include "sim/hosts/fiber/verbs.h"
 
 /* Boost.Context's, which has C linkage but only a C++ header. */
 struct transfer {
@@ -263,6 +264,7 @@ void weft_fiber_init(struct weft_fiber *fiber, struct weft_fibers *fibers, uint3
     fiber->program.step = step;
     fiber->program.yield = yield;
     fiber->program.ended = ended;
+    fiber->program.verbs = fibers->image->needs & WEFT_NEEDS_VERBS ? &weft_fiber_verbs : NULL;
     fiber->resident = resident;
     fiber->actor = weft_resident_actor(resident);
     fiber->fibers = fibers;

@@ -106,6 +106,9 @@ uint64_t weft_fiber_approach(const char *call, const void *return_address, bool 
 /* A poll has found nothing: waits for an arrival, for a time that grows with each in a row. */
 void weft_fiber_idle(struct weft_loop *loop);
 
+/* The same without a loop, so for the whole of that time. */
+void weft_fiber_pause(void);
+
 /* The simulated time. Reading it again without doing anything else lets time pass likewise. */
 uint64_t weft_fiber_read_clock_ns(void);
 

@@ -18,6 +18,7 @@ void *weft_library_substitute(const char *name, unsigned *needs)
 {
     *needs |= strstr(name, "getopt") || strcmp(name, "argp_parse") == 0 ? WEFT_NEEDS_GETOPT : 0;
     *needs |= strncmp(name, "_Z", 2) == 0 ? WEFT_NEEDS_CXX : 0;
+    *needs |= strncmp(name, "ibv_", 4) == 0 ? WEFT_NEEDS_VERBS : 0;
     WEFT_REGISTERED_FOREACH(weft_substitutes, struct weft_substitute, substitute) {
         if (strcmp(substitute->name, name) == 0) {
             return (void *)substitute->function;

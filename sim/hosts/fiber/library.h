@@ -12,8 +12,8 @@
 
 struct weft_fiber;
 
-/* Variables of those libraries that are kept for each rank only if the program uses them. */
-enum weft_library_state { WEFT_NEEDS_GETOPT = 1, WEFT_NEEDS_CXX = 2 };
+/* What is kept for each rank only if the program uses it. The first two stand for variables. */
+enum weft_library_state { WEFT_NEEDS_GETOPT = 1, WEFT_NEEDS_CXX = 2, WEFT_NEEDS_VERBS = 4 };
 
 struct weft_substitute {
     const char *name;

@@ -10,8 +10,8 @@
 
 /* Runtimes that start threads or hook the whole process, and so must exist only once. */
 static const char *const shared_libraries[] = {
-    "libgomp.", "libomp.", "libopenblas", "libgfortran.", "libasan.",    "libubsan.",
-    "libmvec.", "libdl.",  "librt.",      "libpthread.",  "libibverbs.", "libnl-",
+    "libgomp.", "libomp.", "libopenblas", "libgfortran.", "libasan.", "libubsan.",  "libmvec.",
+    "libdl.",   "librt.",  "libpthread.", "libibverbs.",  "libnl-",   "librdmacm.",
 };
 
 static struct weft_module *modules;

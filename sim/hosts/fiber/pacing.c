@@ -26,8 +26,10 @@ uint64_t weft_fiber_approach(const char *call, const void *return_address, bool 
         return 0;
     }
     if (!polling) {
-        fiber->polls_in_vain = 0;
-        fiber->clock_read_ns = 0;
+        /* A timed loop of calls that take no time must still see the clock move. */
+        if (fiber->clock_read_ns != actor->engine->now_ns + 1) {
+            fiber->polls_in_vain = 0;
+        }
         weft_verdict_progress(actor->engine);
     }
     if (weft_choice_open(actor->engine, WEFT_CHOICE_STALL)) {
@@ -54,12 +56,17 @@ void weft_fiber_idle(struct weft_loop *loop)
     }
 }
 
+void weft_fiber_pause(void)
+{
+    weft_resident_hold(weft_fiber_running->resident, next_pause_ns(weft_fiber_running));
+}
+
 uint64_t weft_fiber_read_clock_ns(void)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     const struct weft_engine *engine = fiber->actor->engine;
     if (fiber->clock_read_ns == engine->now_ns + 1) {
-        weft_resident_hold(fiber->resident, next_pause_ns(fiber));
+        weft_fiber_pause();
     }
     fiber->clock_read_ns = engine->now_ns + 1;
     return engine->now_ns;

@@ -96,6 +96,7 @@ CASE(clocks)
     assert(after.tv_sec - before.tv_sec == 101 && time(NULL) == date + 101);
     assert(MPI_Wtime() - start > 100.9 && MPI_Wtime() - start < 101.1);
     for (clock_t until = clock() + CLOCKS_PER_SEC / 100; clock() < until;) {
+        MPI_Barrier(MPI_COMM_SELF);
     }
 }
 

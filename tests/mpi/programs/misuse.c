@@ -146,6 +146,13 @@ CASE(collective_buffer_changed)
     MPI_Wait(requests, IGNORE);
 }
 
+CASE(collective_result_changed)
+{
+    MPI_Iallreduce(data, other, 1, MPI_INT, MPI_SUM, WORLD, requests); /* fails: was changed */
+    other[0]++;
+    MPI_Wait(requests, IGNORE);
+}
+
 CASE(overlapping_receives)
 {
     MPI_Irecv(data, 4, MPI_INT, !rank, 0, WORLD, &requests[0]);
