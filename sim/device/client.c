@@ -124,6 +124,29 @@ char *weft_client_leaks(const struct weft_client *client)
     return all;
 }
 
+/*
+ * A child of fork may create things in its parent's contexts and protection domains. It may also
+ * release any of its parent's objects, which leaves `request->object` NULL and the parent's alone.
+ */
+static int admit_foreign(struct weft_request *request, const struct handler *handler)
+{
+    const struct weft_object *object =
+        weft_numbers_find(&request->client->devices->handles, request->call->handle);
+    const char *kind = weft_kind_name(handler->kind);
+    if (!object || object->kind != handler->kind) {
+        return weft_refuse(request, EINVAL, "the %s has been destroyed", kind);
+    }
+    if (handler->run == weft_call_destroy || handler->run == weft_call_close_device) {
+        return 0;
+    }
+    if (object->kind != WEFT_KIND_CONTEXT && object->kind != WEFT_KIND_PD) {
+        return weft_refuse(request, EINVAL,
+                           "the %s belongs to the parent process: create it after fork", kind);
+    }
+    request->object = weft_context_inherit(request, object);
+    return request->object ? 0 : ENOMEM;
+}
+
 /* Finds the call's object, and whatever keeps the call from being tried. */
 static int admit(struct weft_request *request, const struct handler *handler)
 {
@@ -133,9 +156,7 @@ static int admit(struct weft_request *request, const struct handler *handler)
         struct weft_object *object = weft_object_find(request->client, handler->kind, call->handle);
         request->object = object;
         if (WEFT_UNLIKELY(!object)) {
-            return weft_refuse(request, EINVAL,
-                               "the %s has been destroyed, or belongs to the parent process",
-                               weft_kind_name(handler->kind));
+            return admit_foreign(request, handler);
         }
         if (WEFT_UNLIKELY(devices->impaired) && object->context &&
             object->context->adapter->failed &&
@@ -163,7 +184,7 @@ void weft_client_call(struct weft_client *client, struct weft_actor *caller, str
     }
     if (WEFT_UNLIKELY(call->error)) {
         call->count = 0;
-    } else {
+    } else if (request.object || handler->kind == WEFT_KINDS) {
         call->error = handler->run(&request);
     }
 }

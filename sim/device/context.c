@@ -17,6 +17,41 @@ int weft_call_get_device_list(struct weft_request *request)
     return 0;
 }
 
+static struct weft_object *create_context(struct weft_request *request,
+                                          struct weft_adapter *adapter, int descriptor)
+{
+    struct weft_context *context = weft_object_create(request, WEFT_KIND_CONTEXT, sizeof *context);
+    context->object.context = context;
+    context->adapter = adapter;
+    weft_notices_init(&context->events, request->client, descriptor);
+    TAILQ_INSERT_TAIL(&adapter->contexts, context, link);
+    return &context->object;
+}
+
+struct weft_object *weft_context_inherit(const struct weft_request *request,
+                                         const struct weft_object *original)
+{
+    struct weft_object *copy;
+    TAILQ_FOREACH(copy, &request->client->objects, link) {
+        if (copy->kind == original->kind && copy->cookie == original->handle) {
+            return copy;
+        }
+    }
+    const struct weft_context *context = original->context;
+    struct weft_call unused;
+    struct weft_request own = {request->client, request->caller, &unused, NULL, 0};
+    if (original->kind == WEFT_KIND_CONTEXT) {
+        copy = create_context(&own, context->adapter, context->events.descriptor);
+    } else {
+        own.object = weft_context_inherit(request, &context->object);
+        copy = weft_object_create(&own, WEFT_KIND_PD, sizeof(struct weft_pd));
+    }
+    if (copy) {
+        copy->cookie = original->handle;
+    }
+    return copy;
+}
+
 int weft_call_open_device(struct weft_request *request)
 {
     struct weft_client *client = request->client;
@@ -28,11 +63,7 @@ int weft_call_open_device(struct weft_request *request)
     if (adapter->failed) {
         return weft_refuse(request, EIO, "the adapter has failed");
     }
-    struct weft_context *context = weft_object_create(request, WEFT_KIND_CONTEXT, sizeof *context);
-    context->object.context = context;
-    context->adapter = adapter;
-    weft_notices_init(&context->events, client, request->call->open.descriptor);
-    TAILQ_INSERT_TAIL(&adapter->contexts, context, link);
+    create_context(request, adapter, request->call->open.descriptor);
     client->devices->used = true;
     return 0;
 }

@@ -11,6 +11,13 @@ int weft_call_get_async_event(struct weft_request *request);
 int weft_call_alloc_pd(struct weft_request *request);
 int weft_call_create_ah(struct weft_request *request);
 
+/*
+ * The caller's own stand-in for a context or protection domain that it got through fork, which
+ * keeps the original's handle as its cookie. NULL if the adapter has no room.
+ */
+struct weft_object *weft_context_inherit(const struct weft_request *request,
+                                         const struct weft_object *original);
+
 void weft_context_destroy(struct weft_object *object);
 void weft_ah_destroy(struct weft_object *object);
 

@@ -177,11 +177,15 @@ void weft_objects_destroy(struct weft_client *client, const struct weft_context 
     }
 }
 
-/* librdmacm keeps its contexts open to the end, and an id whose request was never read is ours. */
+/* Not inherited objects, the contexts that librdmacm keeps, or ids of requests never read. */
 static bool can_leak(const struct weft_object *object)
 {
     if (object->kind == WEFT_KIND_CM_ID) {
         return object->cookie != 0;
+    }
+    if ((object->kind == WEFT_KIND_CONTEXT || object->kind == WEFT_KIND_PD) &&
+        object->cookie != 0) {
+        return false;
     }
     return object->kind != WEFT_KIND_CONTEXT || !object->client->uses_cm;
 }

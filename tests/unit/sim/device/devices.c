@@ -91,6 +91,29 @@ WEFT_TEST(devices, objects_left_when_a_context_closes_count_as_leaks)
     rig_close(&rig);
 }
 
+WEFT_TEST(devices, a_child_of_fork_builds_on_its_parents_context_and_leaves_the_rest_alone)
+{
+    rig_open(&rig, (struct rig_options){.one_node = true});
+    static const struct weft_client_ops no_memory;
+    struct weft_client *parent = rig.a.client;
+    rig.a.client = weft_client_create(rig.devices, rig.a.actor, &no_memory, NULL);
+
+    struct ibv_cq *cq = ibv_create_cq(rig.a.context, 1, NULL, NULL, 0);
+    struct ibv_qp *qp = ibv_create_qp(
+        rig.a.pd, &(struct ibv_qp_init_attr){.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC});
+    CHECK(qp && ibv_destroy_qp(qp) == 0 && ibv_destroy_cq(cq) == 0);
+    CHECK_EQUAL(rig_receive(&rig.a, 0, 8), EINVAL);
+    CHECK_CONTAINS(rig_notes(&rig), "belongs to the parent process");
+    CHECK_EQUAL(ibv_destroy_qp(rig.a.qp), 0);
+    CHECK(!weft_client_leaks(rig.a.client));
+
+    weft_client_destroy(rig.a.client);
+    rig.a.client = parent;
+    rig_send(&rig.b, IBV_WR_RDMA_WRITE, 8);
+    rig_expect(&rig, rig.b.send_cq, IBV_WC_SUCCESS);
+    rig_close(&rig);
+}
+
 WEFT_TEST(devices, a_damaged_call_is_refused)
 {
     rig_open(&rig, (struct rig_options){0});
