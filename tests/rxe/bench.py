@@ -16,7 +16,7 @@ PERFTEST = """
 until ss -Hltn sport = :18515 | grep -q .; do sleep 0.1; done
 {0} -d rxe0 -x 1 -F localhost && wait
 """
-OPEN_MPI = ("UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 mpirun.openmpi --allow-run-as-root "
+OPEN_MPI = ("UCX_IB_GID_INDEX=0 UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 mpirun.openmpi --allow-run-as-root "
             "--oversubscribe -n 2 --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any "
             "--mca btl self --mca mpi_yield_when_idle 0 ../pair-openmpi")
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -116,7 +117,8 @@ static void poll_watches(struct weft_posix *posix, const struct timespec *timeou
 static unsigned dispatch(struct weft_system *system)
 {
     struct weft_posix *posix = posix_of(system);
-    if (!posix->fresh) {
+    bool after_wait = posix->fresh;
+    if (!after_wait) {
         poll_watches(posix, &(struct timespec){0});
     }
     posix->fresh = false;
@@ -126,6 +128,10 @@ static unsigned dispatch(struct weft_system *system)
             posix->watches[i]->ready(posix->watches[i]);
             called++;
         }
+    }
+    /* Where waiting is not worth a spin, processors are short, so a loop on MPI_Test gives way. */
+    if (called == 0 && !after_wait && system->spin_ns == 0) {
+        sched_yield();
     }
     return called;
 }
