@@ -139,10 +139,10 @@ static int exchange(struct weft_mpi_call *call, struct weft_mpi_order out, struc
     }
     weft_mpi_request_start(call, &receive, NULL);
     weft_mpi_request_start(call, &send, NULL);
+    finish(call, &send, MPI_STATUS_IGNORE);
     if (call->error && receive.transfer) {
         weft_p2p_cancel(receive.transfer);
     }
-    finish(call, &send, MPI_STATUS_IGNORE);
     finish(call, &receive, status);
     return weft_mpi_leave(call);
 }

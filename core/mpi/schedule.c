@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/mpi/algorithms.h"
-#include "core/mpi/errors.h"
 #include "core/mpi/guard.h"
 
 /* Negative tags are out of the program's reach: one range for collectives, then a tagged one. */
@@ -87,54 +86,6 @@ void weft_mpi_schedule_destroy(struct weft_mpi *mpi, struct weft_mpi_schedule *s
     weft_mpi_release(mpi, schedule->type);
     weft_free(mpi->system, schedule->message);
     weft_free(mpi->system, schedule);
-}
-
-static void compare_terms(struct weft_mpi_call *call, const struct weft_mpi_terms *ours,
-                          const struct weft_mpi_terms *theirs)
-{
-    char difference[160];
-    if (ours->place.function != theirs->place.function) {
-        (void)snprintf(difference, sizeof difference, " at this point on this communicator");
-    } else if (ours->root != theirs->root) {
-        (void)snprintf(difference, sizeof difference, " with root %d, but this rank with root %d",
-                       theirs->root, ours->root);
-    } else if (ours->op != theirs->op) {
-        (void)snprintf(difference, sizeof difference, " with %s, but this rank with %s", theirs->op,
-                       ours->op);
-    } else if (!weft_mpi_signatures_match(ours->signature, theirs->signature)) {
-        (void)snprintf(difference, sizeof difference, " with %s, but this rank with %s",
-                       weft_mpi_signature_name(theirs->signature),
-                       weft_mpi_signature_name(ours->signature));
-    } else if (ours->bytes != theirs->bytes && weft_mpi_errors_fatal(call)) {
-        /* A program that handles errors gets this one from the transfers instead. */
-        (void)snprintf(difference, sizeof difference, " with %llu bytes, but this rank with %llu",
-                       (unsigned long long)theirs->bytes, (unsigned long long)ours->bytes);
-    } else if (ours->arguments != theirs->arguments) {
-        (void)snprintf(difference, sizeof difference, " with other arguments");
-    } else {
-        return;
-    }
-    weft_mpi_misuse(call, "collective mismatch: rank %d called %s%s", theirs->rank,
-                    WEFT_MPI_WHERE(call->mpi, theirs->place), difference);
-}
-
-bool weft_mpi_collective_enter(struct weft_mpi_call *call, struct weft_mpi_comm *comm,
-                               struct weft_mpi_terms terms)
-{
-    struct weft_mpi_referee *referee = call->mpi->referee;
-    uint32_t number = comm->collectives++;
-    int size = weft_mpi_comm_everyone(comm).size;
-    if (!referee || size == 1) {
-        return false;
-    }
-    terms.place = call->place;
-    terms.rank = call->mpi->rank;
-    const struct weft_mpi_terms *first =
-        referee->meet(referee, comm->context, number, size, &terms);
-    if (first) {
-        compare_terms(call, &terms, first);
-    }
-    return first ? first->synchronise : terms.synchronise;
 }
 
 struct weft_mpi_schedule *weft_mpi_schedule_collective(struct weft_mpi_call *call,
@@ -310,6 +261,7 @@ static void note_status(struct weft_mpi *mpi, struct weft_mpi_schedule *schedule
                         enum weft_status status)
 {
     if (status != WEFT_OK) {
+        schedule->broken = true;
         note_error(mpi, schedule, MPI_ERR_INTERN, "%s", weft_status_text(status));
     }
 }
@@ -340,14 +292,18 @@ static bool collect(struct weft_mpi *mpi, struct weft_mpi_schedule *schedule)
         if (!is_transfer(step) || !step->transfer) {
             continue;
         }
+        if (WEFT_UNLIKELY(schedule->broken) && step->transfer->active) {
+            weft_p2p_cancel(step->transfer);
+        }
         if (step->transfer->active) {
             return false;
         }
         enum weft_status status = step->transfer->status.error;
         if (step->kind == RECEIVE && (status == WEFT_OK || status == WEFT_ERR_TRUNCATED)) {
             check_arrival(mpi, schedule, step);
+        } else {
+            note_status(mpi, schedule, status);
         }
-        note_status(mpi, schedule, status);
         weft_p2p_release(step->transfer);
         step->transfer = NULL;
     }
@@ -418,7 +374,9 @@ static void advance(struct weft_mpi *mpi, struct weft_mpi_schedule *schedule)
         if (!is_transfer(step) && step->kind != DELIVER && !collect(mpi, schedule)) {
             return;
         }
-        take_step(mpi, schedule, step);
+        if (!schedule->broken) {
+            take_step(mpi, schedule, step);
+        }
     }
     if (collect(mpi, schedule)) {
         finish(mpi, schedule);

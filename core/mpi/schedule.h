@@ -11,6 +11,7 @@
 
 #include "core/mpi/op.h"
 #include "core/mpi/request.h"
+#include "core/mpi/terms.h"
 
 struct weft_mpi_schedule {
     struct weft_mpi_call *call; /* While it is being planned. */
@@ -24,6 +25,7 @@ struct weft_mpi_schedule {
     struct weft_mpi_request *request;
     int tag;
     int error;
+    bool broken;       /* A layer beneath has failed, so what is still expected may never come. */
     char *message;     /* About the error, or NULL. */
     uint64_t checksum; /* Of the buffers that await a delivery, or 0. */
     size_t step_count;
@@ -35,14 +37,7 @@ struct weft_mpi_schedule {
     TAILQ_ENTRY(weft_mpi_schedule) link;
 };
 
-/*
- * Enters the communicator's next collective call, and returns whether it must synchronise. With a
- * referee, `terms` must agree with those of the other ranks.
- */
-bool weft_mpi_collective_enter(struct weft_mpi_call *call, struct weft_mpi_comm *comm,
-                               struct weft_mpi_terms terms);
-
-/* Enters it likewise, and begins its schedule. */
+/* Enters the communicator's next collective call, and begins its schedule. */
 struct weft_mpi_schedule *weft_mpi_schedule_collective(struct weft_mpi_call *call,
                                                        struct weft_mpi_comm *comm,
                                                        struct weft_mpi_terms terms);

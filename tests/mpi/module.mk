@@ -35,4 +35,4 @@ test-open-mpi:
 
 # The long search for false alarms.
 test-mpi-seeds:
-	+@WEFT_MPI_SEEDS=2000 $(SUBMAKE) test TESTS='tests/mpi tests/races/mpi -k every_seed'
+	+@WEFT_MPI_SEEDS=2000 $(SUBMAKE) test TESTS='tests/mpi tests/races/mpi -k "every_seed or allocations"'
