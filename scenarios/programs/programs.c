@@ -410,6 +410,28 @@ static void wind_down(void *state)
     }
 }
 
+/* A program that has yet to start or to wake is slow, not stuck. */
+static uint64_t progress_ns(void *state)
+{
+    const struct programs *programs = state;
+    uint64_t latest_ns = 0;
+    for (const struct item *item = programs->items; item < programs->items + programs->count;
+         item++) {
+        if (item->launch.spec->service) {
+            continue;
+        }
+        if (weft_task_scheduled(&item->start)) {
+            latest_ns = WEFT_MAX(latest_ns, weft_engine_task_ns(engine_of(programs), &item->start));
+        }
+        for (uint32_t i = 0; i < item->copy_count; i++) {
+            uint64_t waking_ns =
+                item->copies[i].hosted ? weft_hosted_waking_ns(item->copies[i].hosted) : 0;
+            latest_ns = WEFT_MAX(latest_ns, waking_ns);
+        }
+    }
+    return latest_ns;
+}
+
 static void judge(void *state)
 {
     struct programs *programs = state;
@@ -440,6 +462,7 @@ static struct weft_run_hook programs_hook = {
     .start = start,
     .gate_opened = gate_opened,
     .wind_down = wind_down,
+    .progress_ns = progress_ns,
     .judge = judge,
     .stop = stop,
     .destroy = destroy,

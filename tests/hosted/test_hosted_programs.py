@@ -74,6 +74,11 @@ def test_only_the_program_itself_is_judged_against_exit(tmp_path, script, wanted
     assert not kind or ("was expected" in failure(done, kind)) == bool(wanted)
 
 
+@pytest.mark.parametrize("item", [shell("sleep 3600; true"), shell("true", start="3600s")])
+def test_sleeping_past_the_limit_is_a_timeout(tmp_path, item):
+    assert failure(weft(tmp_path, "run", programs(tmp_path, item), status=1), "timeout")
+
+
 def test_the_first_failure_ends_the_run(tmp_path):
     assert output_of(tmp_path, shell("sleep 2; echo late"), shell("sleep 1; echo early; exit 1"),
                      status=1) == ["early"]
@@ -110,9 +115,11 @@ def test_a_service_that_never_listens_is_named(tmp_path):
     assert "waits for server to listen" in failure(weft(tmp_path, "run", path, status=1), "deadlock")
 
 
-def test_a_crashed_service_restarts(tmp_path):
-    assert output_of(tmp_path, {**SERVER, "restart": True}, CLIENT, {**CLIENT, "start": "5s"},
-                     faults=[{"crash": {"node": "n0", "at": "2s"}}],
+@pytest.mark.parametrize("victim", [{"node": "n0"}, {"process": "server"}])
+def test_a_crashed_service_restarts_with_its_wrapper(tmp_path, victim):
+    server = {**SERVER, **shell(f"{CASES} serve; exit 1"), "restart": True}
+    assert output_of(tmp_path, server, CLIENT, {**CLIENT, "start": "5s"},
+                     faults=[{"crash": {**victim, "at": "2s"}}],
                      expect={"probes": {"programs.restarted": 1}}) == ["hello"] * 2
 
 

@@ -89,6 +89,7 @@ def test_a_crash_under_a_wrapper_keeps_its_backtrace(tmp_path):
 @pytest.mark.parametrize("name, ranks, expected", [
     ("poll_for_ever", 2, ["on n0 polls an empty completion queue in ibv_poll_cq (pair.h:",
                           "on n1 waits for an event in ibv_get_cq_event (pair.h:"]),
+    ("nap_between_polls", 2, ["on n1 polls an empty completion queue"]),
     ("spin_for_ever", 1, ["on n0 spins on memory that does not change", "threads.c:"]),
     ("lock_twice", 1, ["thread 1 of cases on n0 waits for a lock"]),
     ("both_read", 2, ["on n1 waits for data over TCP, with n0 port 4000"]),

@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/times.h>
@@ -167,7 +168,11 @@ static long sleep_for(const struct timespec *time, int64_t origin_ns, struct tim
     if (deadline_ns < 0) {
         return deadline_ns;
     }
-    long result = GUEST_ACT(SLEEP, deadline_ns, 0);
+    if (origin_ns < 0 && guest_nap_prepaid((uint64_t)guest_remaining_ns(deadline_ns))) {
+        return 0;
+    }
+    long result = GUEST_ASK_HERE(SLEEP, deadline_ns, 0);
+    guest_napped();
     if (result == -EINTR && left && origin_ns < 0) {
         *left = guest_timespec(guest_remaining_ns(deadline_ns));
     }
@@ -261,11 +266,14 @@ static uintptr_t replacement_for(const char *name)
     return 0;
 }
 
-/* Writes as a debugger does, since newer kernels seal the vDSO against mprotect. */
 static bool write_jump(long memory, uintptr_t from, uintptr_t to)
 {
     uint8_t code[] = {0x48, 0xb8, [10] = 0xff, 0xe0}; /* movabs $to, %rax; jmp *%rax */
     memcpy(code + 2, &to, sizeof to);
+    if (memory < 0) {
+        memcpy((void *)from, code, sizeof code);
+        return true;
+    }
     return REAL(pwrite64, memory, code, sizeof code, from) == (long)sizeof code;
 }
 
@@ -284,12 +292,17 @@ bool guest_clocks_install(void)
     const Elf64_Sym *symbols = (const void *)(image + table->sh_offset);
     const char *names = image + sections[table->sh_link].sh_offset;
 
-    long memory = REAL(open, "/proc/self/mem", O_RDWR);
-    bool written = memory >= 0 && table->sh_type == SHT_DYNSYM;
+    /* Some kernels seal the vDSO, which then only a debugger's way of writing can change. */
+    size_t bytes = (size_t)((const char *)(sections + header->e_shnum) - image);
+    bool writable = REAL(mprotect, image, bytes, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
+    long memory = writable ? -1 : REAL(open, "/proc/self/mem", O_RDWR);
+    bool written = (writable || memory >= 0) && table->sh_type == SHT_DYNSYM;
     for (size_t i = 0; written && i < table->sh_size / sizeof *symbols; i++) {
         uintptr_t function = replacement_for(names + symbols[i].st_name);
         written = !function || write_jump(memory, (uintptr_t)image + symbols[i].st_value, function);
     }
-    REAL(close, memory);
+    if (!writable) {
+        REAL(close, memory);
+    }
     return written;
 }

@@ -100,6 +100,8 @@ struct guest_thread {
         uint64_t polls;
         uint64_t clock_reads;
         uint64_t credit;
+        uint64_t poll_ns; /* What each unit of that credit stands for. */
+        uint64_t naps;
         uint32_t epoch;
     } idle;
 
@@ -171,7 +173,7 @@ static inline uint32_t guest_poll_identity(long call, long which)
 /* Whether this poll has found nothing before, and nothing has changed since. */
 bool guest_poll_repeats(uint32_t identity);
 /* Whether time has already passed for one more such repeat. */
-bool guest_poll_prepaid(unsigned weight);
+bool guest_poll_prepaid(uint64_t weight);
 /* Longer if `announced`: whatever the poll looks for will cut the pause short. */
 uint64_t guest_poll_pause_ns(bool announced);
 /* Records a poll that found nothing, after pausing for that long. */
@@ -180,6 +182,9 @@ void guest_poll_missed(uint32_t identity, uint64_t paused_ns);
 void guest_sync(uint32_t identity);
 /* After one that found nothing: lets time pass if it is a repeat. */
 void guest_idle(uint32_t identity, unsigned weight);
+/* Around a sleep: whether its time has already passed; and, if not, after it. */
+bool guest_nap_prepaid(uint64_t ns);
+void guest_napped(void);
 /* Moves the thread's clock on and returns it. */
 uint64_t guest_read_clock(unsigned weight);
 

@@ -16,6 +16,9 @@ enum {
     PAUSE_FRACTION = 4,
     TIMED_PAUSE_FRACTION = 32, /* Bounds how late a thread sees its own timeout. */
 
+    PATIENT_NAPS = 1024,
+    NAP_WEIGHT = 64,
+
     READ_NS = 20,
     LONGEST_READ_NS = 1000,
     PATIENT_READS = 4000000, /* Beyond these, the step grows without limit. */
@@ -34,6 +37,7 @@ void guest_busy(void)
     forget_polls();
     guest_self.idle.since_ns = guest_now_ns();
     guest_self.idle.polls = 0;
+    guest_self.idle.naps = 0;
     guest_self.idle.clock_reads = 0;
     guest_self.locks_taken = 0;
     guest_self.channel->touched |= WEFT_TOUCHED_MEMORY;
@@ -64,7 +68,7 @@ bool guest_poll_repeats(uint32_t identity)
     return *record_of(identity) == stamp(identity);
 }
 
-bool guest_poll_prepaid(unsigned weight)
+bool guest_poll_prepaid(uint64_t weight)
 {
     if (guest_self.idle.credit < weight) {
         return false;
@@ -84,7 +88,7 @@ uint64_t guest_poll_pause_ns(bool announced)
     if (guest_self.idle.clock_reads > 0) {
         return WEFT_MAX(waited_ns() / TIMED_PAUSE_FRACTION, (uint64_t)FIRST_TIMED_PAUSE_NS);
     }
-    return WEFT_MAX(announced ? waited_ns() : waited_ns() / PAUSE_FRACTION,
+    return WEFT_MAX(announced && !guest_self.idle.naps ? waited_ns() : waited_ns() / PAUSE_FRACTION,
                     (uint64_t)FIRST_PAUSE_NS);
 }
 
@@ -96,7 +100,8 @@ void guest_poll_missed(uint32_t identity, uint64_t paused_ns)
     } else if (paused_ns > 0) {
         /* Many pollers share the real time that one would be given. */
         uint64_t steps = idle->polls * (guest_self.channel->pollers + 1) / POLLS_PER_STEP;
-        idle->credit = paused_ns / (POLL_NS * (1 + steps));
+        idle->poll_ns = POLL_NS * (1 + steps);
+        idle->credit = paused_ns / idle->poll_ns;
     }
     idle->polls++;
     *record_of(identity) = stamp(identity);
@@ -118,6 +123,31 @@ void guest_idle(uint32_t identity, unsigned weight)
         GUEST_ASK_HERE(IDLE, pause_ns, WEFT_IDLE_POLLS);
         guest_poll_missed(identity, pause_ns);
     }
+}
+
+/* A thread that has slept between this many vain polls, without a clock, is simply polling. */
+static bool naps_are_polls(void)
+{
+    return guest_self.idle.naps >= PATIENT_NAPS && guest_self.idle.clock_reads == 0;
+}
+
+bool guest_nap_prepaid(uint64_t ns)
+{
+    return naps_are_polls() && !guest_self.channel->stirred && guest_self.idle.credit > 0 &&
+           guest_poll_prepaid(NAP_WEIGHT + ns / guest_self.idle.poll_ns);
+}
+
+void guest_napped(void)
+{
+    if (naps_are_polls()) {
+        guest_self.idle.credit = 0;
+        return;
+    }
+    uint64_t naps = guest_self.idle.polls > 0 && guest_self.idle.clock_reads == 0
+                        ? guest_self.idle.naps + 1
+                        : 0;
+    guest_busy();
+    guest_self.idle.naps = naps;
 }
 
 uint64_t guest_read_clock(unsigned weight)

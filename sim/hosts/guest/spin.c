@@ -206,6 +206,8 @@ static void pause_in_loop(ucontext_t *context)
     guest_self.channel->stirred = false;
     GUEST_ASK_HERE(IDLE, guest_poll_pause_ns(guest_uses_device), WEFT_IDLE_MEMORY);
     spin->alert = spin->timer ? ALERT_REQUESTS : 0;
+    /* A handler may never return. */
+    walk.paused = false;
     guest_deliver_signals(context);
     walk.paused = true;
     walk.count = walk.period;

@@ -91,7 +91,11 @@ bool weft_process_dead(const struct weft_process *process, int timeout_ms)
 {
     struct pollfd watched = {(int)syscall(SYS_pidfd_open, process->real_pid, 0), POLLIN, 0};
     if (watched.fd < 0) {
-        return errno == ESRCH || timeout_ms < 0;
+        if (errno != ESRCH) {
+            weft_verdict_refuse(process->host->engine, "cannot watch %s: pidfd_open: %s",
+                                process->name, strerror(errno));
+        }
+        return true;
     }
     int ready;
     while ((ready = poll(&watched, 1, timeout_ms)) < 0 && errno == EINTR) {

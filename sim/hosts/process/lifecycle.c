@@ -9,17 +9,36 @@ enum { ESCAPED_STEP_MS = 1, NS_PER_MS = 1000000 };
 WEFT_EVENT_TYPE(weft_event_program_started, "program.start", {"pid"});
 WEFT_EVENT_TYPE(weft_event_program_ended, "program.exit", {"status"}, {"signal"});
 
+/* A fault that names a program means the wrapper script and whatever that has started. */
+static bool shares_fate(const struct weft_process *struck, const struct weft_process *other)
+{
+    return other == struck || (struck == struck->hosted->first && other->hosted == struck->hosted);
+}
+
 static void pause_process(struct weft_inhabitant *inhabitant, uint64_t until_ns)
 {
-    struct weft_process *process = WEFT_CONTAINER_OF(inhabitant, struct weft_process, inhabitant);
-    process->paused_until_ns = WEFT_MAX(process->paused_until_ns, until_ns);
+    struct weft_process *struck = WEFT_CONTAINER_OF(inhabitant, struct weft_process, inhabitant);
+    struct weft_process *process;
+    TAILQ_FOREACH(process, &struck->host->processes, link) {
+        if (shares_fate(struck, process)) {
+            process->paused_until_ns = WEFT_MAX(process->paused_until_ns, until_ns);
+        }
+    }
 }
 
 static void crash_process(struct weft_inhabitant *inhabitant)
 {
-    struct weft_process *process = WEFT_CONTAINER_OF(inhabitant, struct weft_process, inhabitant);
-    process->hosted->victim = true;
-    weft_process_end(process, (struct weft_exit){.signal = SIGKILL}, NULL);
+    struct weft_process *struck = WEFT_CONTAINER_OF(inhabitant, struct weft_process, inhabitant);
+    struck->hosted->victim = true;
+    /* The caller may be walking the world's list, so the others end when they next would run. */
+    struct weft_process *process;
+    TAILQ_FOREACH(process, &struck->host->processes, link) {
+        if (process != struck && !process->ended && shares_fate(struck, process)) {
+            process->doomed = true;
+            weft_thread_schedule(TAILQ_FIRST(&process->threads), 0);
+        }
+    }
+    weft_process_end(struck, (struct weft_exit){.signal = SIGKILL}, NULL);
 }
 
 static void inherit(struct weft_process *process, struct weft_process *parent)

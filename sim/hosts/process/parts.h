@@ -99,6 +99,7 @@ struct weft_process {
     TAILQ_HEAD(, weft_thread) threads;
 
     uint64_t paused_until_ns;
+    bool doomed;
     bool stopped;
     bool stop_reported;
     bool borrowing; /* A child of vfork that has not yet let its parent go on. */

@@ -131,6 +131,25 @@ void weft_hosted_signal(struct weft_hosted *hosted, int signal)
     }
 }
 
+uint64_t weft_hosted_waking_ns(const struct weft_hosted *hosted)
+{
+    enum { FEW_CALLS = 16 };
+    uint64_t latest_ns = 0;
+    const struct weft_process *process =
+        hosted->first ? TAILQ_FIRST(&hosted->first->host->processes) : NULL;
+    for (; process; process = TAILQ_NEXT(process, link)) {
+        /* One thread of several is more likely a watchdog. */
+        const struct weft_thread *thread = TAILQ_FIRST(&process->threads);
+        if (process->hosted == hosted && thread && !TAILQ_NEXT(thread, link) &&
+            thread->wait == WEFT_WAIT_SLEEP && thread->fruitless_calls < FEW_CALLS &&
+            weft_task_scheduled(&thread->task)) {
+            latest_ns =
+                WEFT_MAX(latest_ns, weft_engine_task_ns(process->host->engine, &thread->task));
+        }
+    }
+    return latest_ns;
+}
+
 char *weft_hosted_describe_end(const struct weft_hosted *hosted)
 {
     return weft_process_describe_end(hosted->first);

@@ -56,6 +56,10 @@ struct weft_hosted *weft_hosted_start(struct weft_processes *processes,
 /* Sends a signal to each of its processes. */
 void weft_hosted_signal(struct weft_hosted *hosted, int signal);
 
+/* When the last of its processes that is simply asleep will wake, or 0. Sleeping in a loop is not.
+ */
+uint64_t weft_hosted_waking_ns(const struct weft_hosted *hosted);
+
 /* From `ended` on: who ended, how and where, in several lines, for the caller to free. */
 char *weft_hosted_describe_end(const struct weft_hosted *hosted);
 

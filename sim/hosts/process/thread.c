@@ -265,6 +265,10 @@ static void run(struct weft_task *task)
     if (thread->wait != WEFT_WAIT_NONE) {
         stop_waiting(thread, WEFT_WOKEN_BY_TIME);
     }
+    if (process->doomed) {
+        weft_process_end(process, (struct weft_exit){.signal = SIGKILL}, NULL);
+        return;
+    }
     if (process->stopped) {
         return;
     }

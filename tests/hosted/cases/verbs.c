@@ -45,6 +45,11 @@ CASE(bounded_polls)
     }
     CHECK(now_ns() - start_ns < 30000 * MS);
     start_ns = now_ns();
+    for (int i = 0; i < 20000; i++) {
+        CHECK(!cq_poll(link->recv_cq, &wc) && usleep(100) == 0);
+    }
+    CHECK(now_ns() - start_ns >= 2000 * MS && now_ns() - start_ns < 20000 * MS);
+    start_ns = now_ns();
     while (now_ns() - start_ns < 2000 * MS) {
         CHECK(!cq_poll(link->recv_cq, &wc));
     }
@@ -102,6 +107,14 @@ CASE(poll_for_ever)
         cq_spin(link->recv_cq);
     } else {
         cq_wait(link->recv_cq);
+    }
+}
+
+CASE(nap_between_polls)
+{
+    struct link *link = connect_pair();
+    for (struct ibv_wc wc; !cq_poll(link->recv_cq, &wc);) {
+        usleep(10);
     }
 }
 
