@@ -91,7 +91,7 @@ const struct weft_site *weft_chain_return_site(struct weft_thread *thread)
 {
     struct entry *entry = WEFT_CONTAINER_OF(thread->chain, struct entry, chain);
     if (!entry->return_site) {
-        entry->return_site = weft_site_get(weft_thread_engine(thread), "the code after it",
+        entry->return_site = weft_site_get(weft_thread_engine(thread), WEFT_SITE_RETURN,
                                            entry->frames, entry->frame_count);
     }
     return entry->return_site;
