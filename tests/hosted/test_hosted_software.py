@@ -9,6 +9,7 @@ import pytest
 
 from harness import BUILD, LIBRARY, ROOT, run, weft
 from hosted import HOSTED, THOROUGH, TIMEOUT, only, pair, programs
+from transcript import follow
 
 COUNT = "-n 1000" if THOROUGH else "-n 200"
 UCX = "ucx_perftest n0 -n 50 -w 5"
@@ -80,6 +81,10 @@ def test_the_manual_lists_what_is_tested():
     page = (ROOT / "docs" / "software.md").read_text()
     for server, _, _ in SOFTWARE.values():
         assert f"`{server.split()[0]}`" in page
+
+
+def test_the_manuals_commands_work(tmp_path):
+    assert follow(ROOT / "docs" / "verbs-programs.md", tmp_path) > 0
 
 
 def test_the_device_is_listed_and_described(tmp_path):
