@@ -226,23 +226,22 @@ static void error_handlers(void)
 
 static void truncation(void)
 {
-#ifndef WEFT_MPI
-    /* Open MPI 4.1 hangs when a rank sends itself too much. */
-    if (size == 1) {
-        return;
-    }
-#endif
     int two[2] = {1, 2};
     int one[2] = {0, 0};
     MPI_Request requests[2];
     MPI_Status statuses[2];
     MPI_Isend(two, 2, MPI_INT, next, 0, WORLD, &requests[0]);
-    MPI_Irecv(one, 1, MPI_INT, previous, 0, WORLD, &requests[1]);
+    CHECK_CLASS(MPI_Recv(one, 1, MPI_INT, previous, 0, WORLD, statuses), MPI_ERR_TRUNCATE);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+#ifdef WEFT_MPI
+    /* Open MPI 4.1 can hang in MPI_Waitall when a request has failed before the call. */
+    MPI_Isend(two, 2, MPI_INT, next, 1, WORLD, &requests[0]);
+    MPI_Irecv(one, 1, MPI_INT, previous, 1, WORLD, &requests[1]);
     int code = MPI_Waitall(2, requests, statuses);
     CHECK_CLASS(code, MPI_ERR_IN_STATUS);
     CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS && one[1] == 0);
     CHECK_CLASS(statuses[1].MPI_ERROR, MPI_ERR_TRUNCATE);
+#endif
 }
 
 static void error_classes(void)
