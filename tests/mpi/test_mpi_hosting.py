@@ -58,6 +58,32 @@ def test_standard_streams(tmp_path, either):
     assert (tmp_path / "redirected").read_text() == "into the file"
 
 
+def test_dup2_redirects_only_its_rank(tmp_path):
+    done = host(tmp_path, "redirects")
+    assert sorted(done.stdout.splitlines()) == ["after 0", "after 1", "after 2", "during 0"]
+    assert "during 2\n" in done.stderr
+    assert (tmp_path / "captured").read_text() == "during 1\n"
+
+
+def test_a_child_of_fork_has_real_streams(tmp_path):
+    assert host(tmp_path, "forks").stdout == "heard child\n" * 3
+
+
+def test_entropy_differs_between_ranks_but_not_runs(tmp_path):
+    first = host(tmp_path, "entropy").stdout
+    assert len(set(first.split())) == 9 and host(tmp_path, "entropy").stdout == first
+
+
+def test_each_rank_has_its_own_dates(tmp_path):
+    host(tmp_path, "dates")
+
+
+def test_errx_ends_only_its_rank(tmp_path):
+    done = host(tmp_path, "complains", status=1)
+    assert "rank 1 exited with status 4" in done.json["runs"][0]["failure"]["message"]
+    assert "hosting: first 1: No such file or directory\nhosting: second 2\n" in done.stderr
+
+
 @pytest.mark.parametrize("how, kind, pattern", [
     ("overflow", "crash", r"rank 1 had a stack overflow.*\n  in recurse \(.*hosting.c:\d+\)"),
     ("null", "crash", r"rank 1 was killed by SIGSEGV.*\n  in ends \(.*hosting.c:\d+\)"),

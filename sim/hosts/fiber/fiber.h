@@ -41,6 +41,10 @@ struct weft_stream {
     struct weft_fiber *fiber;
     FILE *file; /* NULL once the program has closed it. */
     int descriptor;
+    /* Where it leads, which dup2 changes: to a real descriptor, or to one of its resident's. */
+    bool real;
+    int target;
+    int copy; /* The real descriptor that dup gave for the resident's of this number, or -1. */
 };
 
 /* Embed it, zeroed, in memory that lasts until the fibers are closed. */

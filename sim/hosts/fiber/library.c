@@ -2,9 +2,11 @@
 #include "sim/hosts/fiber/library.h"
 
 #include <dlfcn.h>
+#include <err.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -159,7 +161,10 @@ static pid_t rank_fork(void)
     weft_verdict_inexact(weft_fiber_running->fibers->engine, "%s called fork",
                          weft_fiber_running->actor->name);
     pid_t child = fork();
-    forked = child == 0;
+    if (child == 0) {
+        forked = true;
+        weft_streams_make_real(weft_fiber_running);
+    }
     return child;
 }
 WEFT_SUBSTITUTE(fork, rank_fork);
@@ -193,6 +198,50 @@ static void rank_assert_fail(const char *condition, const char *file, unsigned l
     abort();
 }
 WEFT_SUBSTITUTE_SYMBOL(__assert_fail, rank_assert_fail);
+
+/* The C library's own would end the simulator. `cause` may be NULL. */
+__attribute__((format(printf, 2, 0))) static void complain(const char *cause, const char *format,
+                                                           va_list arguments)
+{
+    fprintf(stderr, "%s: ", basename(weft_fiber_running->fibers->argv[0]));
+    if (format) {
+        vfprintf(stderr, format, arguments);
+    }
+    fprintf(stderr, "%s%s\n", format && cause ? ": " : "", cause ? cause : "");
+}
+
+#define COMPLAIN(cause, format)                                                                    \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        complain(cause, format, arguments);                                                        \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+__attribute__((format(printf, 2, 3))) static void rank_err(int status, const char *format, ...)
+{
+    COMPLAIN(strerror(errno), format);
+    rank_exit(status);
+}
+WEFT_SUBSTITUTE(err, rank_err);
+
+__attribute__((format(printf, 2, 3))) static void rank_errx(int status, const char *format, ...)
+{
+    COMPLAIN(NULL, format);
+    rank_exit(status);
+}
+WEFT_SUBSTITUTE(errx, rank_errx);
+
+__attribute__((format(printf, 3, 4))) static void rank_error(int status, int number,
+                                                             const char *format, ...)
+{
+    (void)fflush(stdout);
+    COMPLAIN(number ? strerror(number) : NULL, format);
+    if (status != 0) {
+        rank_exit(status);
+    }
+}
+WEFT_SUBSTITUTE_SYMBOL(error, rank_error);
 
 static int rank_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                                void *(*start)(void *), void *argument)
@@ -242,16 +291,32 @@ static int rank_gethostname(char *name, size_t capacity)
 }
 WEFT_SUBSTITUTE(gethostname, rank_gethostname);
 
+static void remember_directory(void)
+{
+    char *now = getcwd(NULL, 0);
+    if (now) {
+        weft_fiber_running->cwd = weft_library_keep(weft_fiber_running, now);
+    }
+}
+
 static int rank_chdir(const char *path)
 {
     int result = chdir(path);
-    char *now = result == 0 ? getcwd(NULL, 0) : NULL;
-    if (now) {
-        weft_fiber_running->cwd = weft_library_keep(weft_fiber_running, now);
+    if (result == 0) {
+        remember_directory();
     }
     return result;
 }
 WEFT_SUBSTITUTE(chdir, rank_chdir);
+
+/* std::filesystem::current_path, whose own call of chdir is out of reach. */
+static void rank_set_current_path(const void *path)
+{
+    ((void (*)(const void *))dlsym(RTLD_DEFAULT,
+                                   "_ZNSt10filesystem12current_pathERKNS_7__cxx114pathE"))(path);
+    remember_directory();
+}
+WEFT_SUBSTITUTE_SYMBOL(_ZNSt10filesystem12current_pathERKNS_7__cxx114pathE, rank_set_current_path);
 
 /* The ranks share an environment until one changes it. `entry` may be NULL, to remove the name. */
 static int replace_variable(const char *name, size_t length, char *entry)

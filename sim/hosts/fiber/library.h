@@ -6,6 +6,7 @@
 #define WEFT_FIBER_LIBRARY_H
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "core/base/macros.h"
 #include "sim/hosts/fiber/image.h"
@@ -48,6 +49,7 @@ void weft_library_mirror(bool inwards);
 struct weft_library {
     struct weft_exit_handler *exit_handlers;
     struct weft_generators *generators;
+    struct weft_calendar *calendar;
     char *token_rest;
     int options_read;
     /* Blocks and files that the rank has caused to exist, and that end with it. */
@@ -61,6 +63,12 @@ struct weft_library {
 
 /* Keeps a block from malloc until the rank ends, and returns it. */
 void *weft_library_keep(struct weft_fiber *fiber, void *block);
+
+/* As read, but that /dev/random and /dev/urandom give the running rank's repeatable numbers. */
+ssize_t weft_library_read(int descriptor, void *buffer, size_t capacity);
+
+/* If `file` is one of those two, closes it and returns a repeatable one. Otherwise returns it. */
+FILE *weft_library_replace_entropy(FILE *file);
 
 /* Calls what the rank registered with atexit, and what those register. */
 void weft_library_run_exit_handlers(struct weft_fiber *fiber);

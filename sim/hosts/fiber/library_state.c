@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/base/random.h"
@@ -91,6 +94,88 @@ static ssize_t rank_getrandom(void *buffer, size_t length, unsigned flags)
     return (ssize_t)length;
 }
 WEFT_SUBSTITUTE(getrandom, rank_getrandom);
+
+static int rank_getentropy(void *buffer, size_t length)
+{
+    rank_getrandom(buffer, length, 0);
+    return 0;
+}
+WEFT_SUBSTITUTE(getentropy, rank_getentropy);
+WEFT_SUBSTITUTE_SYMBOL(arc4random_buf, rank_getentropy);
+
+static uint32_t rank_arc4random_uniform(uint32_t limit)
+{
+    return limit ? (uint32_t)(weft_random_next(&generators()->entropy) % limit) : 0;
+}
+WEFT_SUBSTITUTE_SYMBOL(arc4random_uniform, rank_arc4random_uniform);
+
+/* The device numbers are those of random(4). */
+static bool gives_entropy(int descriptor)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && S_ISCHR(status.st_mode) &&
+           (status.st_rdev == makedev(1, 8) || status.st_rdev == makedev(1, 9));
+}
+
+ssize_t weft_library_read(int descriptor, void *buffer, size_t capacity)
+{
+    return gives_entropy(descriptor) ? rank_getrandom(buffer, capacity, 0)
+                                     : read(descriptor, buffer, capacity);
+}
+
+static ssize_t read_entropy(void *cookie, char *buffer, size_t capacity)
+{
+    (void)cookie;
+    return rank_getrandom(buffer, capacity, 0);
+}
+
+FILE *weft_library_replace_entropy(FILE *file)
+{
+    if (!file || !gives_entropy(fileno(file))) {
+        return file;
+    }
+    (void)fclose(file);
+    return fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_entropy});
+}
+
+struct weft_calendar {
+    struct tm fields;
+    char text[26]; /* What ctime_r and asctime_r need. */
+};
+
+static struct weft_calendar *calendar(void)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    if (!fiber->library.calendar) {
+        fiber->library.calendar = weft_library_keep(fiber, WEFT_NEW(struct weft_calendar));
+    }
+    return fiber->library.calendar;
+}
+
+static struct tm *rank_gmtime(const time_t *time)
+{
+    return gmtime_r(time, &calendar()->fields);
+}
+WEFT_SUBSTITUTE(gmtime, rank_gmtime);
+
+static struct tm *rank_localtime(const time_t *time)
+{
+    tzset();
+    return localtime_r(time, &calendar()->fields);
+}
+WEFT_SUBSTITUTE(localtime, rank_localtime);
+
+static char *rank_asctime(const struct tm *fields)
+{
+    return fields ? asctime_r(fields, calendar()->text) : NULL;
+}
+WEFT_SUBSTITUTE(asctime, rank_asctime);
+
+static char *rank_ctime(const time_t *time)
+{
+    return rank_asctime(rank_localtime(time));
+}
+WEFT_SUBSTITUTE(ctime, rank_ctime);
 
 static char *rank_strtok(char *text, const char *separators)
 {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
@@ -39,6 +40,9 @@ static ssize_t write_stream(void *cookie, const char *data, size_t length)
     if (fiber != weft_fiber_running) {
         return (ssize_t)length;
     }
+    if (stream->real) {
+        return write(stream->target, data, length);
+    }
     if (stream->descriptor == STDERR_FILENO) {
         remember_words(fiber, data, length);
     }
@@ -48,7 +52,7 @@ static ssize_t write_stream(void *cookie, const char *data, size_t length)
     while (done < length) {
         size_t written = 0;
         enum weft_status status =
-            system->ops->write(system, stream->descriptor, data + done, length - done, &written);
+            system->ops->write(system, stream->target, data + done, length - done, &written);
         if (status == WEFT_ERR_AGAIN) {
             await_proxy(fiber, &pause_ns);
         } else if (status != WEFT_OK) {
@@ -62,7 +66,11 @@ static ssize_t write_stream(void *cookie, const char *data, size_t length)
 
 static ssize_t read_stream(void *cookie, char *buffer, size_t capacity)
 {
-    struct weft_fiber *fiber = ((const struct weft_stream *)cookie)->fiber;
+    const struct weft_stream *stream = cookie;
+    struct weft_fiber *fiber = stream->fiber;
+    if (stream->real) {
+        return weft_library_read(stream->target, buffer, capacity);
+    }
     if (fiber->index == 0 && fiber->fibers->input >= 0) {
         return read(fiber->fibers->input, buffer, capacity);
     }
@@ -87,7 +95,7 @@ void weft_streams_open(struct weft_fiber *fiber)
     for (int descriptor = 0; descriptor < 3; descriptor++) {
         struct weft_stream *stream = &fiber->streams[descriptor];
         FILE *file = weft_sim_need(fopencookie(stream, descriptor == 0 ? "r" : "w", functions));
-        *stream = (struct weft_stream){fiber, file, descriptor};
+        *stream = (struct weft_stream){fiber, file, descriptor, .target = descriptor, .copy = -1};
         fiber->standard[descriptor] = file;
     }
     /* By lines, as on a terminal, so that a rank that is killed has said what it had to say. */
@@ -107,12 +115,30 @@ void weft_streams_flush(struct weft_fiber *fiber)
     }
 }
 
+static void lead_to(struct weft_stream *stream, bool real, int target)
+{
+    if (stream->real && stream->target != target) {
+        close(stream->target);
+    }
+    stream->real = real;
+    stream->target = target;
+}
+
+void weft_streams_make_real(struct weft_fiber *fiber)
+{
+    for (int descriptor = 0; descriptor < 3; descriptor++) {
+        dup2(fiber->streams[descriptor].target, descriptor);
+        lead_to(&fiber->streams[descriptor], true, descriptor);
+    }
+}
+
 void weft_streams_close(struct weft_fiber *fiber)
 {
     for (int descriptor = 3; descriptor-- > 0;) {
         if (fiber->streams[descriptor].file) {
             (void)fclose(fiber->streams[descriptor].file);
         }
+        lead_to(&fiber->streams[descriptor], false, descriptor);
     }
 }
 
@@ -182,15 +208,61 @@ WEFT_SUBSTITUTE(write, rank_write);
 static ssize_t rank_read(int descriptor, void *buffer, size_t capacity)
 {
     return descriptor == STDIN_FILENO ? read_stream(stream_numbered(descriptor), buffer, capacity)
-                                      : read(descriptor, buffer, capacity);
+                                      : weft_library_read(descriptor, buffer, capacity);
 }
 WEFT_SUBSTITUTE(read, rank_read);
 
+/* The number of the resident's descriptor of which this is a copy, or -1. */
+static int original_of(int descriptor)
+{
+    for (int original = 0; original < 3 && descriptor >= 0; original++) {
+        if (stream_numbered(original)->copy == descriptor) {
+            return original;
+        }
+    }
+    return -1;
+}
+
 static int rank_close(int descriptor)
 {
+    struct weft_stream *copied = stream_numbered(original_of(descriptor));
+    if (copied) {
+        copied->copy = -1;
+    }
     return stream_numbered(descriptor) ? 0 : close(descriptor);
 }
 WEFT_SUBSTITUTE(close, rank_close);
+
+static int rank_dup(int descriptor)
+{
+    const struct weft_stream *stream = stream_numbered(descriptor);
+    int copy = dup(stream ? stream->target : descriptor);
+    if (stream && !stream->real) {
+        stream_numbered(stream->target)->copy = copy;
+    }
+    return copy;
+}
+WEFT_SUBSTITUTE(dup, rank_dup);
+
+/* The real descriptors 0 to 2 carry every rank's output and the report, so they stay as they are.
+ */
+static int rank_dup2(int from, int to)
+{
+    const struct weft_stream *source = stream_numbered(from);
+    struct weft_stream *stream = stream_numbered(to);
+    int target = source ? source->target : from;
+    if (!stream || (stream->real && stream->target == to)) {
+        return dup2(target, to);
+    }
+    int original = source && !source->real ? target : original_of(from);
+    target = original >= 0 ? original : fcntl(target, F_DUPFD_CLOEXEC, 3);
+    if (target < 0) {
+        return -1;
+    }
+    lead_to(stream, original < 0, target);
+    return to;
+}
+WEFT_SUBSTITUTE(dup2, rank_dup2);
 
 static int rank_isatty(int descriptor)
 {
@@ -218,7 +290,7 @@ WEFT_SUBSTITUTE(fflush, rank_fflush);
 static FILE *rank_fopen(const char *path, const char *mode)
 {
     struct weft_library *library = &weft_fiber_running->library;
-    FILE *file = fopen(path, mode);
+    FILE *file = weft_library_replace_entropy(fopen(path, mode));
     if (file) {
         WEFT_RESERVE(library->files, library->file_capacity, library->file_count + 1);
         library->files[library->file_count++] = file;

@@ -9,6 +9,9 @@ void weft_streams_open(struct weft_fiber *fiber);
 /* The running fiber's. */
 void weft_streams_flush(struct weft_fiber *fiber);
 
+/* In a child of fork, which has no resident: the streams become its real descriptors 0 to 2. */
+void weft_streams_make_real(struct weft_fiber *fiber);
+
 /* What is still buffered is lost, as when a process is killed. */
 void weft_streams_close(struct weft_fiber *fiber);
 

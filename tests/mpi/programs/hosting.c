@@ -2,11 +2,15 @@
 #include "cases.h"
 
 #include <assert.h>
+#include <err.h>
 #include <errno.h>
+#include <error.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -140,6 +144,62 @@ CASE(streams)
     if (rank == 0) {
         assert(freopen("redirected", "w", stdout));
         printf("into the file");
+    }
+}
+
+CASE(redirects)
+{
+    int saved = dup(STDOUT_FILENO);
+    if (rank == 1) {
+        int file = creat("captured", 0600);
+        assert(dup2(file, STDOUT_FILENO) == STDOUT_FILENO && close(file) == 0);
+    } else if (rank == 2) {
+        assert(dup2(STDERR_FILENO, STDOUT_FILENO) == STDOUT_FILENO);
+    }
+    MPI_Barrier(WORLD);
+    printf("during %d\n", rank);
+    MPI_Barrier(WORLD);
+    assert(dup2(saved, STDOUT_FILENO) == STDOUT_FILENO && close(saved) == 0);
+    printf("after %d\n", rank);
+}
+
+CASE(forks)
+{
+    int ends[2];
+    assert(pipe(ends) == 0);
+    if (fork() == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        printf("child\n");
+        exit(0);
+    }
+    char heard[8] = "";
+    assert(wait(NULL) > 0 && close(ends[1]) == 0 && read(ends[0], heard, sizeof heard) == 6);
+    printf("heard %s", heard);
+}
+
+CASE(entropy)
+{
+    unsigned long drawn[3];
+    assert(fread(drawn, sizeof *drawn, 1, fopen("/dev/urandom", "r")) == 1);
+    assert(read(open("/dev/random", O_RDONLY), drawn + 1, sizeof *drawn) == sizeof *drawn);
+    assert(getentropy(drawn + 2, sizeof *drawn) == 0);
+    printf("%lx %lx %lx\n", drawn[0], drawn[1], drawn[2]);
+}
+
+CASE(dates)
+{
+    time_t when = (time_t)(rank * 400 + 100) * 86400;
+    const char *text = ctime(&when);
+    const struct tm *fields = gmtime(&when);
+    MPI_Barrier(WORLD);
+    assert(fields->tm_year == 70 + rank && text[23] == '0' + rank);
+}
+
+CASE(complains)
+{
+    if (rank == 1) {
+        error(0, ENOENT, "first %d", 1);
+        errx(4, "second %d", 2);
     }
 }
 

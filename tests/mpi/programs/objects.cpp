@@ -1,5 +1,7 @@
 /* C++ objects with constructors, streams, clocks and exceptions, each of which is a rank's own. */
+#include <cassert>
 #include <chrono>
+#include <filesystem>
 #include <iostream>
 #include <mpi.h>
 #include <stdexcept>
@@ -39,5 +41,11 @@ int main(int argc, char **argv)
         std::cerr << "caught " + std::string(error.what()) + " after " +
                          std::to_string(taken / std::chrono::seconds(1)) + "\n";
     }
+    auto home = std::filesystem::current_path();
+    if (rank == 0) {
+        std::filesystem::current_path("/");
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    assert(std::filesystem::current_path() == (rank == 0 ? "/" : home));
     return MPI_Finalize();
 }
