@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "scenarios/format/counter.h"
+#include "scenarios/programs/programs_keys.h"
 
 WEFT_SIMULATED_COUNTER(fired, "faults.fired",
                        "Packets, messages, calls, links and processes that faults acted on.");
@@ -16,7 +17,7 @@ static bool is_named(const char *name, const char *process)
 {
     size_t length = strlen(process);
     return strncmp(name, process, length) == 0 &&
-           (name[length] == '\0' || strchr(" #/[", name[length]));
+           (name[length] == '\0' || strchr(" #/[@", name[length]));
 }
 
 bool weft_subjects_include(const struct weft_subjects *selector, const char *name, uint32_t node)
@@ -112,6 +113,37 @@ static bool check_period(struct weft_decoder *decoder, const struct weft_item *i
     return true;
 }
 
+static const char *const roles[] = {"launcher", "proxy", "rank"};
+
+static const char *process_name(const struct weft_program_specs *programs, size_t index)
+{
+    return index < WEFT_COUNT_OF(roles) ? roles[index]
+                                        : programs->list.items[index - WEFT_COUNT_OF(roles)].name;
+}
+
+/* `node` is a `process`, or NULL. It may go on from a name, as "rank 2" and "server[1]" do. */
+static bool check_process(struct weft_decoder *decoder, const struct weft_node *node)
+{
+    if (!node || node->kind != WEFT_NODE_SCALAR) {
+        return true;
+    }
+    const struct weft_program_specs *programs =
+        weft_scenario_section(weft_decoder_scenario(decoder), &weft_section_programs);
+    struct weft_arena *arena = weft_decoder_arena(decoder);
+    size_t count = WEFT_COUNT_OF(roles) + programs->list.count;
+    for (size_t i = 0; i < count; i++) {
+        if (is_named(node->text, process_name(programs, i))) {
+            return true;
+        }
+    }
+    const char **names = weft_arena_alloc(arena, count + 1, sizeof *names);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = process_name(programs, i);
+    }
+    return weft_reject(decoder, node, weft_suggest(arena, node->text, names),
+                       "no process of this scenario is called '%s'", node->text);
+}
+
 static bool check_fault(struct weft_decoder *decoder, const struct weft_item *item)
 {
     const struct weft_fault_kind *kind = weft_fault_kind_of(item);
@@ -136,7 +168,9 @@ static bool check_fault(struct weft_decoder *decoder, const struct weft_item *it
             return false;
         }
     }
-    return check_period(decoder, item);
+    return check_process(decoder, weft_node_get(item->node, "process")) &&
+           check_process(decoder, weft_node_get(weft_node_get(item->node, "when"), "process")) &&
+           check_period(decoder, item);
 }
 
 static bool check_faults(struct weft_decoder *decoder, void *value, const struct weft_node *node)

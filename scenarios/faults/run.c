@@ -17,6 +17,7 @@ struct state {
     struct weft_run *run;
     struct weft_sim_fault **sims;
     bool listens_to_probes;
+    bool judged;
     struct weft_decorator **decorators;
     size_t decorator_count;
 };
@@ -157,24 +158,38 @@ static void collect(struct state *state)
     }
 }
 
+/* About the first fault that had to touch something and did not, for the caller to free; or NULL.
+ */
+static char *idle_message(struct state *state)
+{
+    collect(state);
+    char *message = NULL;
+    for (size_t i = 0; !message && i < state->faults.count && state->run->options->calm; i++) {
+        message = weft_fault_idle_message(&state->faults.items[i]);
+    }
+    return message;
+}
+
 static void judge(void *context)
 {
     struct state *state = context;
-    collect(state);
-    for (size_t i = 0; i < state->faults.count && state->run->options->calm; i++) {
-        char *message = weft_fault_idle_message(&state->faults.items[i]);
-        if (message) {
-            weft_verdict_fail(state->run->world.engine, WEFT_FAILURE_EXPECTATION, "%s", message);
-        }
-        free(message);
+    state->judged = true;
+    char *message = idle_message(state);
+    if (message) {
+        weft_verdict_fail(state->run->world.engine, WEFT_FAILURE_EXPECTATION, "%s", message);
     }
+    free(message);
 }
 
 static void report(void *context, struct weft_result *result)
 {
     (void)result;
     struct state *state = context;
-    collect(state);
+    char *message = idle_message(state);
+    if (message && !state->judged) {
+        weft_run_object(state->run, message);
+    }
+    free(message);
     for (size_t i = 0; i < state->faults.count; i++) {
         if (state->faults.items[i].touched > 0) {
             weft_features_reach_fault(state->run, state->faults.items[i].kind->kind.name);

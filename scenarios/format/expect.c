@@ -214,9 +214,21 @@ static const struct weft_key output_keys[] = {
 static const struct weft_table output_table = {output_keys, sizeof(struct weft_output_expect),
                                                .shorthand = "contains"};
 
+static bool check_seed(struct weft_decoder *decoder, const struct weft_expect *expect,
+                       const struct weft_node *map)
+{
+    const char *key = expect->digest ? "digest" : expect->traffic.count > 0 ? "traffic" : NULL;
+    if (!key || decoder->scenario->seed == 0 || decoder->scenario->seeds > 0) {
+        return true;
+    }
+    return weft_reject(decoder, weft_node_at(map, key),
+                       "remove it or 'seed'; 'seeds: N' tries seed 0 as well as 1 to N",
+                       "'expect.%s' applies at seed 0 only, so with 'seed: %llu' it checks nothing",
+                       key, (unsigned long long)decoder->scenario->seed);
+}
+
 static bool check_expect(struct weft_decoder *decoder, void *value, const struct weft_node *map)
 {
-    (void)map;
     const struct weft_bounds_map *counters = &((struct weft_expect *)value)->counters;
     for (size_t i = 0; i < counters->count; i++) {
         const struct weft_named_bounds *entry = &counters->items[i];
@@ -227,7 +239,7 @@ static bool check_expect(struct weft_decoder *decoder, void *value, const struct
                                "unknown counter '%s'", entry->name);
         }
     }
-    return true;
+    return check_seed(decoder, value, map);
 }
 
 static const struct weft_key expect_keys[] = {

@@ -222,7 +222,8 @@ static const char *parse_cell(struct reader *reader, enum column column, uint64_
 static const char *help_for(struct reader *reader, enum column column)
 {
     if (column == TIME) {
-        return "write times such as 1.5us, or give the unit in the heading: time_us";
+        return "write times such as 1.5us, or give the unit in the heading: time_us; convert dates "
+               "and times of day to numbers, such as seconds since an epoch";
     }
     if (column == FROM || column == TO) {
         return weft_arena_format(reader->decoder->arena,

@@ -45,6 +45,15 @@ static void print_type(FILE *out, const struct weft_key *key)
     }
 }
 
+/* A preset that no user could write only marks the key as not given. */
+static bool is_writable(const struct weft_key *key, uint64_t value)
+{
+    if (key->type == &weft_type_integer) {
+        return (int64_t)value >= key->min && (!key->max || (int64_t)value <= (int64_t)key->max);
+    }
+    return value >= (uint64_t)key->min && (!key->max || value <= key->max);
+}
+
 /* `preset` is the struct with its preset values, or NULL. */
 static void print_default(FILE *out, const struct weft_key *key, const char *preset)
 {
@@ -56,7 +65,8 @@ static void print_default(FILE *out, const struct weft_key *key, const char *pre
         fputs(key->type == &weft_type_bool ? "`false`" : "none", out);
     } else if (key->type == &weft_type_word) {
         fprintf(out, "`%s`", key->words[weft_field_load(preset + key->offset, key->size)]);
-    } else if (key->type->spell && key->size <= sizeof(uint64_t)) {
+    } else if (key->type->spell && key->size <= sizeof(uint64_t) &&
+               is_writable(key, weft_field_load(preset + key->offset, key->size))) {
         char *text = key->type->spell(weft_field_load(preset + key->offset, key->size));
         fprintf(out, "`%s`", text);
         free(text);

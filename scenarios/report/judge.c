@@ -140,7 +140,7 @@ static bool shows(const struct weft_result *result, const struct weft_foreseen *
            (!failure->matches || matches(failure->matches, result->message));
 }
 
-static void check_failure(struct trial *trial)
+static void check_failure(struct trial *trial, const char *objection)
 {
     const struct weft_foreseen *failure = &trial->expect->failure;
     struct weft_result *result = trial->result;
@@ -148,6 +148,10 @@ static void check_failure(struct trial *trial)
     if (shows(result, failure)) {
         weft_result_conclude(result, WEFT_OUTCOME_PASS, "expected failure (%s): %s", kind,
                              result->message);
+        if (objection) {
+            weft_result_note(result, "%s", result->message);
+            complain(trial, "%s", objection);
+        }
     } else if (failure->given && result->outcome == WEFT_OUTCOME_FAIL) {
         weft_result_note(result, "the scenario expects a failure of kind '%s'%s%s", kind,
                          failure->matches ? " that matches " : "",
@@ -182,7 +186,7 @@ void weft_judge(const struct weft_scenario *scenario, struct weft_judging judgin
                 struct weft_result *result)
 {
     struct trial trial = {&scenario->expect, result};
-    check_failure(&trial);
+    check_failure(&trial, judging.objection);
     if (result->outcome == WEFT_OUTCOME_PASS) {
         check_counts(&trial);
         check_output(&trial);

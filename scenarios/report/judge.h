@@ -11,6 +11,7 @@ struct weft_judging {
     /* The calm simulated schedule, to which alone latency, throughput and the digest apply. */
     bool calm;
     bool strict;
+    const char *objection; /* Optional: why even the expected failure is no pass. */
 };
 
 /*

@@ -65,6 +65,9 @@ void weft_run_output(struct weft_run *run, int descriptor, const void *data, siz
 /* Something that makes the run doubtful, such as an unused device. --strict fails on it. */
 WEFT_PRINTF(2, 3) void weft_run_warn(struct weft_run *run, const char *format, ...);
 
+/* From `report`: why the run proved nothing, if it failed as expected. The first is kept. */
+void weft_run_object(struct weft_run *run, const char *reason);
+
 /* These ask every hook. */
 void weft_run_decorate(struct weft_run *run, struct weft_resident *resident,
                        struct weft_member_options *options);

@@ -37,6 +37,7 @@ struct run {
     bool can_fail_allocations;
     struct weft_task settle;
     size_t output_capacity;
+    char *objection;
 };
 
 #define FOREACH_MEMBER(run, entry)                                                                 \
@@ -218,6 +219,13 @@ void weft_run_warn(struct weft_run *run, const char *format, ...)
     va_end(arguments);
     weft_result_warn(private_of(run)->result, "%s", text);
     free(text);
+}
+
+void weft_run_object(struct weft_run *run, const char *reason)
+{
+    if (!private_of(run)->objection) {
+        private_of(run)->objection = weft_string_copy(reason);
+    }
 }
 
 void weft_run_decorate(struct weft_run *run, struct weft_resident *resident,
@@ -420,7 +428,9 @@ void weft_run_scenario(const struct weft_scenario *scenario, struct weft_platfor
         options->starting(options->context, &run.public);
     }
     play(&run);
-    weft_judge(scenario, (struct weft_judging){options->calm, options->strict}, result);
+    weft_judge(scenario, (struct weft_judging){options->calm, options->strict, run.objection},
+               result);
+    free(run.objection);
     if (options->ended) {
         options->ended(options->context, &run.public, result);
     }

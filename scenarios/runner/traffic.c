@@ -99,10 +99,27 @@ static void opened(struct weft_sim_job_user *user)
     weft_traffic_open(workload->launcher);
 }
 
+/* A pass shows no notes, so it is a warning unless the scenario says what is to come of it. */
+static void mention_loss(struct weft_run *run)
+{
+    static const char loss[] =
+        "a crash fault killed part of the job, whose traffic may be undelivered";
+    const struct weft_expect *expect = &run->scenario->expect;
+    if (expect->counters.count > 0 || expect->failure.given) {
+        weft_verdict_note(run->world.engine, "%s", loss);
+    } else {
+        weft_run_warn(run, "%s; use expect.counters to say how much must arrive", loss);
+    }
+}
+
 static void launcher_ending(struct weft_sim_job_user *user)
 {
-    weft_traffic_require_done(workload_of(user)->launcher);
-    weft_traffic_destroy(workload_of(user)->launcher);
+    struct workload *workload = workload_of(user);
+    if (weft_traffic_bereaved(workload->launcher)) {
+        mention_loss(workload->run);
+    }
+    weft_traffic_require_done(workload->launcher);
+    weft_traffic_destroy(workload->launcher);
 }
 
 static void describe_launcher(struct weft_sim_job_user *user, struct weft_text *text)

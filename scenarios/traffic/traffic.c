@@ -267,6 +267,11 @@ void weft_traffic_describe(struct weft_traffic *traffic, struct weft_text *text)
     }
 }
 
+bool weft_traffic_bereaved(const struct weft_traffic *traffic)
+{
+    return traffic->bereaved;
+}
+
 void weft_traffic_require_done(struct weft_traffic *traffic)
 {
     if (traffic->unfinished == 0 || traffic->bereaved) {

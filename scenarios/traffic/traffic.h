@@ -21,6 +21,9 @@ WEFT_MUST_CHECK enum weft_status weft_traffic_create(const struct weft_scenario 
                                                      struct weft_traffic **traffic);
 void weft_traffic_open(struct weft_traffic *traffic);
 
+/* Whether this process has heard that another was killed. */
+bool weft_traffic_bereaved(const struct weft_traffic *traffic);
+
 /* Once the launcher has finished a job that did not fail: fails the run if a part is not done. */
 void weft_traffic_require_done(struct weft_traffic *traffic);
 

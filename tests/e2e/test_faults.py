@@ -90,6 +90,38 @@ def test_an_idle_fault_fails_seed_zero_unless_optional(tmp_path, fault, reason):
     assert run(tmp_path, fault + ", optional: true}").run["counters"]["faults.fired"] == 0
 
 
+@pytest.mark.parametrize("workload", [
+    "traffic: [p2p: {steps: [receive: {rank: 0, from: 1}]}]\nexpect: {failure: deadlock}\n",
+    "programs: [{run: ['false']}]\nexpect: {failure: exit}\n",
+])
+def test_an_expected_failure_does_not_excuse_an_idle_fault(tmp_path, workload):
+    fault = "crash: {node: n1, when: {event: fragment.send, nth: 900}"
+    failure = run(tmp_path, fault + "}", workload=workload, status=1).run["failure"]
+    assert failure["kind"] == "expectation" and "touched nothing" in failure["message"]
+    run(tmp_path, fault + "}", workload=workload, options=["--seed", 1])
+    run(tmp_path, fault + ", optional: true}", workload=workload)
+
+
+def test_a_program_is_named_as_the_scenario_names_it(tmp_path):
+    assert "did you mean 'server'" in run(tmp_path, "crash: {process: servr}", workload=PINGPONG, status=2).stderr
+    namesakes = "programs: [{run: [sleep, 1]}, {node: n1, run: [sleep, 1]}]\n"
+    done = run(tmp_path, "pause: {process: sleep, at: 1ms, for: 1ms}", workload=namesakes)
+    assert done.run["counters"]["faults.fired"] == 2
+
+
+@pytest.mark.parametrize("fault, workload, noted", [
+    ("crash: {rank: all, at: 10us}", STREAM, True),
+    ("crash: {process: proxy, node: n1, at: 10us}", "traffic: [proxy: {from: 1, size: 64KiB, count: 20}]\n", True),
+    ("crash: {rank: 1, at: 1h, optional: true}", STREAM, False),
+])
+def test_a_crash_that_may_have_cost_traffic_is_noted(tmp_path, fault, workload, noted):
+    done = run(tmp_path, fault, workload=workload)
+    assert ("undelivered" in done.stdout + done.stderr) == noted
+    done = run(tmp_path, fault, workload=workload + "expect: {counters: {faults.fired: {max: 9}}}\n")
+    assert "undelivered" not in done.stdout + done.stderr
+    assert any("undelivered" in note for note in done.run.get("notes", [])) == noted
+
+
 def test_a_failed_adapter_ends_the_job_with_an_error(tmp_path):
     done = run(tmp_path, "device_down: {node: n1, at: 100us}", status=1)
     assert done.run["failure"]["kind"] in ("exit", "crash")
@@ -130,6 +162,8 @@ def test_programs_can_be_paused_and_crashed(tmp_path):
     ("link_down: {node: n1, count: 2}", "'count' does not apply to link_down"),
     ("crash: {node: n1, for: 1ms}", "'for' does not apply to crash"),
     ("crash: {at: 1ms}", "names no process"),
+    ("fail_call: {call: ibv_reg_mr, process: lancher, probability: 50%}", "did you mean 'launcher'"),
+    ("crash: {when: {event: fragment.send, process: prxy}}", "did you mean 'proxy'"),
     ("pause: {node: n1}", "needs a length"),
     ("partition: {between: n0, and: all}", "n0 is on both sides"),
     ("partition: {between: all}", "other side of the partition is empty"),
