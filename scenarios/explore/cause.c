@@ -42,6 +42,22 @@ static void write_gist(FILE *out, const char *line, size_t length)
     }
 }
 
+/* A signal says little either. The lines that explain it are indented, and one may name the place.
+ */
+static void write_crash_place(FILE *out, const char *message)
+{
+    for (const char *line = message; (line = strchr(line, '\n')) && *++line == ' ';) {
+        size_t length = strcspn(line, "\n");
+        for (const char *word = line; word < line + length; word += strcspn(word, " \n") + 1) {
+            if (is_source_line(word, strcspn(word, " \n"))) {
+                fputs(" /", out);
+                write_gist(out, line, length);
+                return;
+            }
+        }
+    }
+}
+
 char *weft_cause_of(const struct weft_result *result)
 {
     char *cause;
@@ -51,6 +67,9 @@ char *weft_cause_of(const struct weft_result *result)
     fputc(':', out);
     if (result->message) {
         write_gist(out, result->message, strcspn(result->message, "\n"));
+    }
+    if (result->outcome == WEFT_OUTCOME_FAIL && result->kind == WEFT_FAILURE_CRASH) {
+        write_crash_place(out, result->message);
     }
     /* An exit status says little, and a program's last words usually say why. */
     size_t end = result->output_length;

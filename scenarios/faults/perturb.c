@@ -12,6 +12,7 @@ struct pin {
     struct weft_strategy *wrapped;
     struct weft_gazetteer *gazetteer;
     uint64_t visits;
+    bool warned;
 };
 
 static bool is_call(const char *call, const char *wanted)
@@ -65,6 +66,20 @@ static void start(struct weft_sim_fault *sim)
     engine->strategy = &pin->strategy;
 }
 
+/* A pin that misses, after a function is renamed say, would let a buggy program pass unremarked. */
+static void collect(struct weft_sim_fault *sim)
+{
+    struct pin *pin = WEFT_CONTAINER_OF(sim, struct pin, sim);
+    const struct weft_perturb_fault *keys = sim->fault->config;
+    if (sim->fault->touched == 0 && sim->run->options->calm && !pin->warned) {
+        pin->warned = true;
+        weft_run_warn(sim->run,
+                      "the %s fault at line %u touched nothing: %s never got there, so this run "
+                      "does not test what it pins",
+                      sim->fault->kind->kind.name, sim->fault->node->place.line, keys->who);
+    }
+}
+
 static void destroy(struct weft_sim_fault *sim)
 {
     weft_gazetteer_destroy(WEFT_CONTAINER_OF(sim, struct pin, sim)->gazetteer);
@@ -82,10 +97,11 @@ _Static_assert(WEFT_CHOICE_STALL == 0, "a stall fault leaves `choice` at zero");
 static const struct weft_fault_check perturb_check = {&weft_fault_perturb, check_choice};
 WEFT_REGISTER(weft_fault_checks, perturb_check);
 
-static const struct weft_fault_effect stall_effect = {&weft_fault_stall, sizeof(struct pin),
-                                                      .start = start, .destroy = destroy};
+static const struct weft_fault_effect stall_effect = {
+    &weft_fault_stall, sizeof(struct pin), .start = start, .collect = collect, .destroy = destroy};
 WEFT_REGISTER(weft_fault_effects, stall_effect);
 
 static const struct weft_fault_effect perturb_effect = {&weft_fault_perturb, sizeof(struct pin),
-                                                        .start = start, .destroy = destroy};
+                                                        .start = start, .collect = collect,
+                                                        .destroy = destroy};
 WEFT_REGISTER(weft_fault_effects, perturb_effect);

@@ -53,14 +53,14 @@ struct weft_run_hook {
 
 /* A workload holds the run while it has work. The run has finished when nothing holds it. */
 void weft_run_hold(struct weft_run *run);
-void weft_run_release(struct weft_run *run);
+void weft_run_release(struct weft_run *public);
 
 /* From `start`: this run has a gate. The first weft_run_open_gate then opens it. */
 void weft_run_expect_gate(struct weft_run *run);
 void weft_run_open_gate(struct weft_run *run);
 
 /* What a program wrote to descriptor 1 or 2: kept for `expect` and reports, or passed through. */
-void weft_run_output(struct weft_run *run, int descriptor, const void *data, size_t length);
+void weft_run_output(struct weft_run *public, int descriptor, const void *data, size_t length);
 
 /* Something that makes the run doubtful, such as an unused device. --strict fails on it. */
 WEFT_PRINTF(2, 3) void weft_run_warn(struct weft_run *run, const char *format, ...);

@@ -125,9 +125,9 @@ WEFT_PRINTF(2, 3) static const char *numbered(char *buffer, const char *format, 
 
 /* With norandmaps, code keeps its address from one process to the next, and QEMU its translation.
  */
-#define KERNEL_OPTIONS                                                                             \
-    "console=ttyS0 loglevel=4 panic=-1 mitigations=off cryptomgr.notests no_timer_check "          \
-    "norandmaps"
+static const char kernel_options[] =
+    "console=ttyS0 loglevel=4 panic=-1 mitigations=off cryptomgr.notests no_timer_check "
+    "norandmaps";
 
 #define PORT(name, descriptor)                                                                     \
     "-chardev", NUMBERED("file,id=" name ",path=/dev/fd/%d", descriptor), "-device",               \
@@ -150,7 +150,7 @@ static pid_t boot(const struct weft_rxe_guest *guest, const char *work, const st
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
         "-kernel", NUMBERED("/dev/fd/%d", kernel.image), "-initrd", NUMBERED("/dev/fd/%d", initrd),
         "-append",
-        KERNEL_OPTIONS,
+        kernel_options,
         "-serial", NUMBERED("file:/dev/fd/%d", out->console),
         "-fsdev", "local,id=host,security_model=none,multidevs=remap,readonly=on,path=/",
         "-device", "virtio-9p-pci,fsdev=host,mount_tag=host",

@@ -113,8 +113,12 @@ static void choose_buffer_timing(struct weft_qp *qp, struct weft_work *work)
 {
     bool may_tear = qp->type == IBV_QPT_RC && weft_opcode_is_write(work->request.opcode) &&
                     work->length > CACHE_LINE_BYTES;
-    switch ((enum buffer_timing)weft_choose(qp->actor, WEFT_CHOICE_BUFFER_TIMING,
-                                            may_tear ? TORN : OTHER_TIME)) {
+    /* A report then names the call that posted it. */
+    qp->actor->site = work->site;
+    uint32_t timing =
+        weft_choose(qp->actor, WEFT_CHOICE_BUFFER_TIMING, may_tear ? TORN : OTHER_TIME);
+    qp->actor->site = NULL;
+    switch ((enum buffer_timing)timing) {
     case USUAL_TIME:
         break;
     case OTHER_TIME:

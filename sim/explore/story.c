@@ -13,7 +13,7 @@ static const char *const deeds[WEFT_CHOICE_KINDS] = {
     [WEFT_CHOICE_PACKET_DELAY] = "had a packet delayed by",
     [WEFT_CHOICE_FETCH_DELAY] = "started a work request, and read its buffer, late by",
     [WEFT_CHOICE_COMPLETION_DELAY] = "had a completion appear late by",
-    [WEFT_CHOICE_BUFFER_TIMING] = "touched a buffer at another time between post and completion",
+    [WEFT_CHOICE_BUFFER_TIMING] = "read or wrote a buffer earlier than usual",
     [WEFT_CHOICE_UNDEFINED] = "left other values in fields that are undefined",
     [WEFT_CHOICE_ORDER] = "took things that were ready together in another order",
     [WEFT_CHOICE_THREAD] = "let another thread run first",
@@ -24,6 +24,13 @@ static const char *const deeds[WEFT_CHOICE_KINDS] = {
     [WEFT_CHOICE_FAULT] = "struck",
     [WEFT_CHOICE_FAIL_CALL] = "had a verbs call fail",
 };
+
+static const char *deed_of(const struct weft_decision *decision)
+{
+    return decision->kind == WEFT_CHOICE_BUFFER_TIMING && decision->answer > 1
+               ? "placed the start of a write well before the rest"
+               : deeds[decision->kind];
+}
 
 static char *describe_place(const struct weft_decision *decision)
 {
@@ -43,7 +50,7 @@ char *weft_story_sentence(const struct weft_decision *decision)
     bool timed = weft_choice_is_delay(decision->kind);
     char *place = describe_place(decision);
     char *sentence =
-        weft_sim_format("%s %s%s%s%s", decision->actor, deeds[decision->kind], timed ? " " : "",
+        weft_sim_format("%s %s%s%s%s", decision->actor, deed_of(decision), timed ? " " : "",
                         timed ? weft_duration_format(decision->answer).text : "", place);
     free(place);
     return sentence;

@@ -86,6 +86,23 @@ def test_keep_going_groups_failures_by_cause(tmp_path, hurried):
     assert done.stdout.count("FAIL ") == len(list((tmp_path / "weft-out").iterdir())) == 2
 
 
+def test_keep_going_tells_two_crashes_apart(tmp_path):
+    source = HURRIED.replace("    if (argc > 1) {", "    assert(first <= 100);\n    assert(second <= 100);\n    if (0) {")
+    (tmp_path / "aborts.c").write_text(source)
+    run("cc", "-g", "-include", "assert.h", "aborts.c", "-o", "aborts", "-libverbs", cwd=tmp_path)
+    done = weft(tmp_path, "explore", "--seeds", 60, "--keep-going", "-n", 1, "--", "./aborts", status=1)
+    assert done.stdout.count("FAIL ") == 2
+
+
+def test_a_pin_that_misses_is_a_warning(tmp_path, hurried):
+    text = f"""programs: [{{name: p, run: [{hurried}]}}]
+faults: [stall: {{who: p, before: ibv_query_port, in: %s, optional: true}}]"""
+    assert weft(tmp_path, "run", scenario(tmp_path, text % "stall_us"), status=1).json["runs"][0]["failure"]["kind"] == "exit"
+    path = scenario(tmp_path, text % "renamed")
+    assert "touched nothing" in weft(tmp_path, "run", path).json["runs"][0]["warnings"][0]
+    weft(tmp_path, "run", "--strict", path, status=1)
+
+
 def test_shards_divide_the_seeds(tmp_path, hurried):
     def failing(*options):
         result = weft(tmp_path, "explore", "--seeds", 31, "--keep-going", *options, "-n", 1, "--",
