@@ -30,7 +30,7 @@ def test_core_uses_nothing_outside_itself_but_pure_functions():
                                             ("transports/verbs", ("core/base/", "transports/verbs/")),
                                             ("transports/posix", ("core/base/", "transports/posix/")),
                                             ("transports", ("core/", "transports/")),
-                                            ("sim", ("core/", "sim/"))])
+                                            ("sim", ("core/base/", "sim/"))])
 def test_includes_follow_the_layers(folder, usable):
     includes = {(str(source.relative_to(ROOT)), name) for source in ROOT.glob(f"{folder}/**/*.[ch]")
                 for name in re.findall(r'^#include "(.*/.*)"', source.read_text(), re.M)}

@@ -330,7 +330,7 @@ static void predefined_operations(void)
         struct {                                                                                   \
             c_type value;                                                                          \
             int index;                                                                             \
-        } mine[2] = {{(c_type)(rank / 2), rank}, {(c_type)-rank, rank}}, best[2];                  \
+        } mine[2] = {{(c_type)(rank >> 1), rank}, {(c_type)-rank, rank}}, best[2];                 \
         MPI_Allreduce(mine, best, 2, datatype, MPI_MAXLOC, WORLD);                                 \
         CHECK(best[0].index == (size - 1) / 2 * 2 && best[1].index == 0);                          \
         MPI_Allreduce(mine, best, 2, datatype, MPI_MINLOC, WORLD);                                 \
