@@ -1,6 +1,7 @@
 """Where the build under test is, and how to run its commands."""
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def weft(folder, command, *arguments, **options):
     done = run(WEFT, command, "--json", path, *arguments, cwd=folder, **options)
     done.json = json.loads(path.read_text()) if path.exists() else None
     return done
+
+
+def heed_interrupts():
+    """A `preexec_fn`. Tests that a shell started in the background inherit an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def scenario(folder, text, name="scenario.yaml"):

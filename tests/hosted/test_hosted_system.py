@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import WEFT, run, weft
+from harness import WEFT, heed_interrupts, run, weft
 from hosted import CASES, HOSTED, THOROUGH, TIMEOUT, case, failure, only, programs
 
 ALONE = """sleeps clocks_agree busy_waits timestamps_are_cheap timer_descriptors pipes broken_pipes
@@ -153,7 +153,8 @@ def assert_all_end(pids):
 def test_no_process_outlives_weft(tmp_path, how):
     with subprocess.Popen([WEFT, "run", "-n", "2", "--", CASES, "linger"], cwd=tmp_path,
                           env=dict(os.environ, TMPDIR=str(tmp_path)), stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+                          preexec_fn=heed_interrupts) as process:
         try:
             pids = [int(process.stdout.readline()) for _ in range(8)]
             assert all(map(is_alive, pids))

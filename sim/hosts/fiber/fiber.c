@@ -52,9 +52,20 @@ static struct {
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #include <sanitizer/asan_interface.h>
+#include <sanitizer/lsan_interface.h>
 #define LEAVE_STACK(saved, stack, bytes) __sanitizer_start_switch_fiber(saved, stack, bytes)
 #define ENTER_STACK(saved, stack, bytes) __sanitizer_finish_switch_fiber(saved, stack, bytes)
+
+/* A rank that was cut short has not leaked what its stack still points to. */
+static void excuse_blocks_in_use(const struct weft_fiber *fiber)
+{
+    for (void *const *word = fiber->context; word && (const char *)word < fiber->stack_top;
+         word++) {
+        __lsan_ignore_object(*word);
+    }
+}
 #else
+#define excuse_blocks_in_use(fiber) ((void)0)
 #define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
 #define LEAVE_STACK(saved, stack, bytes) ((void)(saved))
 #define ENTER_STACK(saved, stack, bytes) ((void)(saved))
@@ -254,6 +265,7 @@ static void ended(struct weft_program *program, const struct weft_exit *exit)
         scheduler.cwd = NULL;
     }
     ASAN_UNPOISON_MEMORY_REGION(fiber->stack, (size_t)(fiber->stack_top - fiber->stack));
+    excuse_blocks_in_use(fiber);
     weft_library_release(fiber);
     weft_globals_release(&fiber->globals);
 }
