@@ -59,8 +59,11 @@ static struct {
 /* A rank that was cut short has not leaked what its stack still points to. */
 static void excuse_blocks_in_use(const struct weft_fiber *fiber)
 {
-    for (void *const *word = fiber->context; word && (const char *)word < fiber->stack_top;
-         word++) {
+    /* One that a signal ended left from the handler's stack instead. */
+    if ((const char *)fiber->context < fiber->stack) {
+        return;
+    }
+    for (void *const *word = fiber->context; (const char *)word < fiber->stack_top; word++) {
         __lsan_ignore_object(*word);
     }
 }
