@@ -9,6 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
 LIBRARY = ROOT / "scenarios" / "library"
 WEFT = BUILD / "bin" / "weft"
+INSTRUMENTED = any(BUILD.glob("obj/core/base/*.gcno"))
 
 
 def run(*command, status=0, timeout=120, **options):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, ROOT, run, scenario, weft
+from harness import BUILD, INSTRUMENTED, ROOT, run, scenario, weft
 
 VERBS = """
 #include <infiniband/verbs.h>
@@ -106,7 +106,7 @@ def test_protocol_coverage_says_who_was_first_and_what_was_never_reached(tmp_pat
                         ("rem_access_err", "never"), ("fabric.lost_in_flight", "never")):
         assert re.search(rf"^  {name} +{first}$", report, re.M), name
     assert re.search(r"^  4 to 7: \d+$", report, re.M)
-    if list(BUILD.glob("obj/core/base/*.gcno")):
+    if INSTRUMENTED:
         pytest.skip("this build of weft is itself instrumented")
     assert "compile and link with gcc's --coverage" in done.stdout
 

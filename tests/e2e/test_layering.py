@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, run
+from harness import BUILD, INSTRUMENTED, ROOT, run
 
 # Functions of memory and text alone, the way to abort, and what compilers and linkers add.
-ALLOWED = re.compile(r"""(__)?(mem(chr|cmp|cpy|move|set)|bcmp|str(cmp|cspn|len|nlen)|v?snprintf|qsort)(_chk)?
+ALLOWED = re.compile(r"""(__)?(mem(chr|cmp|cpy|move|set)|bcmp|str(cmp|cspn|len|nlen)|v?snprintf|qsort|bsearch)(_chk)?
                          |__assert_fail|__stack_chk_fail|_GLOBAL_OFFSET_TABLE_|__(start|stop)_weft_\w+
                          |__(mul[sdx]c3|extendxftf2|trunctfxf2)|__(asan|ubsan|gcov)_\w+""", re.X)
 
@@ -18,6 +18,7 @@ def symbols(objects, *options):
     return set(run("nm", "--format=just-symbols", "--extern-only", *options, *objects).stdout.split())
 
 
+@pytest.mark.skipif(INSTRUMENTED, reason="this build keeps xxHash's unused functions, which call malloc")
 def test_core_uses_nothing_outside_itself_but_pure_functions():
     objects = [BUILD / "obj" / source.relative_to(ROOT).with_suffix(".o") for source in ROOT.glob("core/**/*.c")]
     assert len(objects) > 50

@@ -3,7 +3,7 @@ import json
 import os
 from pathlib import Path
 
-from harness import BUILD, ROOT, WEFT, run, scenario
+from harness import BUILD, INSTRUMENTED, ROOT, WEFT, run, scenario
 
 # Which seeds fail depends on the random losses that each draws.
 SOMETIMES = """\
@@ -26,6 +26,9 @@ def prepare(folder):
 
 def outcome(path):
     results = json.loads(Path(path).read_text())
+    if INSTRUMENTED:
+        # The only lines are then weft's own, which a shard does run differently.
+        del results["coverage"]["lcov"]
     return results["summary"], [(entry["seed"], entry["failure"]["kind"]) for entry in results["runs"]], results["coverage"]
 
 
