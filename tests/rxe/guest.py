@@ -17,6 +17,7 @@ while [ ! -e stop ]; do
         read -t 0.05 <>/run/nothing
     fi
 done
+exit 0  # Not the status of a `read` that timed out.
 """
 
 
