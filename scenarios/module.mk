@@ -5,7 +5,7 @@ PACKAGES_test += python3-jsonschema python3-yaml
 SIM_RUNNER_FOLDERS := $(addprefix scenarios/,runner faults checks programs explore)
 SCENARIO_OBJECTS := $(call objects,$(addprefix scenarios/,format traffic report cli)) \
 	$(filter %_keys.o,$(call objects,$(SIM_RUNNER_FOLDERS))) \
-	$(filter %/config.o,$(call objects,sim/device))
+	$(call object_of,sim/device/config.c sim/engine/memory.c)
 SCENARIO_LIBS := -lyaml -lcsv -ljansson -lm
 SIM_RUNNER_OBJECTS := $(filter-out %_keys.o,$(call objects,$(SIM_RUNNER_FOLDERS)))
 

@@ -58,7 +58,7 @@ static void breach(struct weft_actor *actor, const struct weft_event *event, con
 {
     va_list arguments;
     va_start(arguments, format);
-    char *what = weft_sim_vformat(format, arguments);
+    char *what = weft_string_vformat(format, arguments);
     va_end(arguments);
     weft_verdict_fail(actor->engine, WEFT_FAILURE_INVARIANT,
                       "stream %" PRId64 " of %s, at byte %" PRId64 ": %s", event->values[1],

@@ -55,7 +55,7 @@ static void breach(struct weft_actor *actor, const struct weft_event *event, con
 {
     va_list arguments;
     va_start(arguments, format);
-    char *what = weft_sim_vformat(format, arguments);
+    char *what = weft_string_vformat(format, arguments);
     va_end(arguments);
     weft_verdict_fail(actor->engine, WEFT_FAILURE_INVARIANT, "channel %" PRId64 " of %s %s",
                       event->values[1], weft_name_format(weft_name_from_key(event->values[0])).text,

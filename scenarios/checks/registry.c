@@ -145,7 +145,7 @@ static struct gate *gate_named(struct checker *checker, const char *name)
     HASH_FIND_STR(checker->gates, name, gate);
     if (!gate) {
         gate = WEFT_NEW(struct gate);
-        gate->name = weft_sim_format("%s", name);
+        gate->name = weft_string_format("%s", name);
         HASH_ADD_KEYPTR(hh, checker->gates, gate->name, strlen(name), gate);
     }
     return gate;

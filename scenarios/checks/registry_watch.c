@@ -59,7 +59,7 @@ bool weft_hash_queue_pop(struct weft_hash_queue *queue, uint64_t hash)
 static void *resize(struct weft_system *system, void *memory, size_t bytes)
 {
     (void)system;
-    return weft_sim_need(realloc(memory, bytes + 1));
+    return weft_need(realloc(memory, bytes + 1));
 }
 
 static void release(struct weft_system *system, void *memory)

@@ -2,11 +2,10 @@
 
 #include <stdalign.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 16384, UNABLE = 3 };
+enum { BLOCK_BYTES = 16384 };
 
 struct block {
     struct block *next;
@@ -20,33 +19,9 @@ struct weft_arena {
     size_t total_bytes;
 };
 
-void *weft_need(void *memory)
-{
-    if (!memory) {
-        fputs("error: weft ran out of memory\n", stderr);
-        _Exit(UNABLE);
-    }
-    return memory;
-}
-
 char *weft_string_copy(const char *text)
 {
     return text ? weft_need(strdup(text)) : NULL;
-}
-
-char *weft_string_vformat(const char *format, va_list arguments)
-{
-    char *text;
-    return weft_need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
-}
-
-char *weft_string_format(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = weft_string_vformat(format, arguments);
-    va_end(arguments);
-    return text;
 }
 
 int weft_compare_texts(const void *a, const void *b)

@@ -1,19 +1,11 @@
-/* The harness's own memory. Nothing here returns NULL: lacking memory, weft exits with status 3. */
+/* Lists and arenas. Nothing here returns NULL: lacking memory, weft exits with status 3. */
 #ifndef WEFT_FORMAT_MEMORY_H
 #define WEFT_FORMAT_MEMORY_H
 
-#include <stdarg.h>
-#include <stddef.h>
+#include "sim/engine/memory.h"
 
-#include "core/base/macros.h"
-
-/* Passes on what an allocator returned. */
-void *weft_need(void *memory);
-
-/* Release these with free(). The copy of NULL is NULL. */
+/* Release it with free(). The copy of NULL is NULL. */
 char *weft_string_copy(const char *text);
-WEFT_PRINTF(1, 2) char *weft_string_format(const char *format, ...);
-WEFT_PRINTF(1, 0) char *weft_string_vformat(const char *format, va_list arguments);
 
 /* For qsort and bsearch, on strings or on structs that start with one. */
 int weft_compare_texts(const void *a, const void *b);

@@ -31,7 +31,7 @@ static void failed(struct weft_sim_job_user *user, const struct weft_job_result 
     struct weft_sim_mpi_job *job = job_of(user);
     if (!job->failure) {
         job->failure_kind = result->kind;
-        job->failure = weft_sim_format("%s", result->message);
+        job->failure = weft_string_format("%s", result->message);
     }
 }
 
@@ -165,7 +165,7 @@ static char *prepare(const struct weft_scenario *scenario)
         }
         free(path);
     }
-    return error ? weft_sim_format("error: %s\n", error) : NULL;
+    return error ? weft_string_format("error: %s\n", error) : NULL;
 }
 
 static void *start(struct weft_run *run)

@@ -49,9 +49,9 @@ static void record_failure(struct weft_sim_rank *rank, enum weft_failure_kind ki
         weft_debugger_attach(getpid());
         bool spoke = kind != WEFT_FAILURE_MISUSE && fibers->last_speaker == &rank->fiber;
         job->failure_kind = kind;
-        job->failure = weft_sim_format("rank %u %s%s%.*s", rank->fiber.index, message,
-                                       spoke ? "\n  its last line on standard error: " : "",
-                                       spoke ? (int)fibers->last_length : 0, fibers->last_words);
+        job->failure = weft_string_format("rank %u %s%s%.*s", rank->fiber.index, message,
+                                          spoke ? "\n  its last line on standard error: " : "",
+                                          spoke ? (int)fibers->last_length : 0, fibers->last_words);
     }
     free(message);
 }
@@ -60,13 +60,13 @@ bool weft_sim_rank_ending(struct weft_fiber *fiber, struct weft_exit exit, const
 {
     struct weft_sim_rank *rank = rank_of(fiber);
     if (crash) {
-        record_failure(rank, WEFT_FAILURE_CRASH, weft_sim_format("%s", crash));
+        record_failure(rank, WEFT_FAILURE_CRASH, weft_string_format("%s", crash));
     } else if (exit.signal == 0 && exit.code == 0 && rank->mpi.phase == WEFT_MPI_RUNNING) {
         record_failure(rank, WEFT_FAILURE_MISUSE,
-                       weft_sim_format("exited without calling MPI_Finalize"));
+                       weft_string_format("exited without calling MPI_Finalize"));
     } else if (exit.signal == 0 && exit.code != 0 && exit.code != rank->job->launch->spec->exit) {
         record_failure(rank, WEFT_FAILURE_EXIT,
-                       weft_sim_format("exited with status %d", exit.code));
+                       weft_string_format("exited with status %d", exit.code));
     }
     return rank->mpi.phase == WEFT_MPI_FINALIZED && !rank->host_open && !crash &&
            !fiber->program.verbs;
@@ -111,7 +111,7 @@ static struct weft_mpi_place_text describe_place(struct weft_mpi *mpi, struct we
 static void fail(struct weft_mpi *mpi, enum weft_failure_kind kind, int status, const char *message)
 {
     record_failure(WEFT_CONTAINER_OF(mpi, struct weft_sim_rank, mpi), kind,
-                   weft_sim_format("in %s", message));
+                   weft_string_format("in %s", message));
     weft_fiber_quit(status % 256 != 0 ? status : 1);
 }
 

@@ -14,7 +14,7 @@ $(call object_of,scenarios/report/junit_main.c): WEFT_CPPFLAGS += $(XML_FLAGS)
 $(BUILD)/tidy/scenarios/report/junit_main.c.ok: WEFT_CPPFLAGS += $(XML_FLAGS)
 
 $(BUILD)/libexec/weft/weft-junit: \
-		$(call object_of,scenarios/report/junit_main.c scenarios/format/memory.c)
+		$(call object_of,scenarios/report/junit_main.c scenarios/format/memory.c sim/engine/memory.c)
 	$(call step,LINK) $(LINK) $^ -o $@ -ljansson -lxml2
 
 .PHONY: reference

@@ -30,7 +30,7 @@ static struct weft_arena_block **free_list(struct weft_arena *arena, size_t *byt
 void *weft_arena_take_slowly(struct weft_arena *arena, size_t bytes)
 {
     if (!pooled(bytes)) {
-        return weft_sim_need(malloc(bytes));
+        return weft_need(malloc(bytes));
     }
     struct weft_arena_block **list = free_list(arena, &bytes);
     struct weft_arena_block *block = *list;
@@ -39,7 +39,7 @@ void *weft_arena_take_slowly(struct weft_arena *arena, size_t bytes)
         return block;
     }
     if (arena->unused_bytes < bytes) {
-        struct weft_arena_block *slab = weft_sim_need(malloc(SLAB_BYTES));
+        struct weft_arena_block *slab = weft_need(malloc(SLAB_BYTES));
         slab->next = arena->slabs;
         arena->slabs = slab;
         arena->unused = (char *)slab + WEFT_ARENA_GRAIN;

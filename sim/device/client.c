@@ -118,8 +118,8 @@ char *weft_client_leaks(const struct weft_client *client)
     if (!client->abandoned) {
         return held;
     }
-    char *all = weft_sim_format("%s%s%s, when it closed the device", held ? held : "",
-                                held ? "; " : "", client->abandoned);
+    char *all = weft_string_format("%s%s%s, when it closed the device", held ? held : "",
+                                   held ? "; " : "", client->abandoned);
     free(held);
     return all;
 }

@@ -59,7 +59,7 @@ void weft_explain(const struct weft_client *client, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = weft_sim_vformat(format, arguments);
+    char *text = weft_string_vformat(format, arguments);
     va_end(arguments);
     weft_verdict_note(client->devices->engine, "%s on n%u: %s", client->actor->name,
                       client->actor->node, text);

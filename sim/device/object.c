@@ -203,10 +203,10 @@ char *weft_objects_list(const struct weft_client *client, const struct weft_cont
     char *list = NULL;
     for (enum weft_kind kind = 0; kind < WEFT_KINDS; kind++) {
         if (counts[kind] > 0) {
-            char *longer = weft_sim_format("%s%s%u %s%s from %s", list ? list : "",
-                                           list ? "; " : "", counts[kind], weft_kind_name(kind),
-                                           counts[kind] > 1 ? "s, the first" : "",
-                                           weft_explain_site(client->devices, sites[kind]));
+            char *longer = weft_string_format("%s%s%u %s%s from %s", list ? list : "",
+                                              list ? "; " : "", counts[kind], weft_kind_name(kind),
+                                              counts[kind] > 1 ? "s, the first" : "",
+                                              weft_explain_site(client->devices, sites[kind]));
             free(list);
             list = longer;
         }

@@ -152,7 +152,7 @@ void weft_wire_discard(const struct weft_packet *packet, const char *format, ...
     va_list arguments;
     va_start(arguments, format);
     free(qp->trouble);
-    qp->trouble = weft_sim_vformat(format, arguments);
+    qp->trouble = weft_string_vformat(format, arguments);
     va_end(arguments);
     if (qp->type != IBV_QPT_RC) {
         weft_explain(qp->object.client, "a message that %s put on queue pair %#x was dropped: %s",

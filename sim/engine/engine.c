@@ -145,7 +145,7 @@ struct weft_engine *weft_engine_create(struct weft_strategy *strategy)
     static struct weft_strategy calm = {.decide = decide_calmly};
     struct weft_engine *engine = WEFT_NEW(struct weft_engine);
     engine->strategy = strategy ? strategy : &calm;
-    engine->queue = weft_sim_need(malloc(sizeof *engine->queue));
+    engine->queue = weft_need(malloc(sizeof *engine->queue));
     memset(engine->queue, 0, offsetof(struct weft_queue, buckets));
     engine->actors = weft_actors_create();
     engine->journal = weft_journal_create();

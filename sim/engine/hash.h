@@ -7,7 +7,7 @@
 #include "core/base/random.h"
 #include "sim/engine/memory.h"
 
-#define uthash_malloc(bytes) weft_sim_need(malloc(bytes))
+#define uthash_malloc(bytes) weft_need(malloc(bytes))
 #define HASH_FUNCTION(key, length, hash) ((hash) = (unsigned)weft_hash_bytes(key, length))
 #include <uthash.h>
 

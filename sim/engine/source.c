@@ -37,8 +37,8 @@ static Dwfl_Module *open_module(const char *path)
     HASH_FIND_STR(modules, path, module);
     if (!module) {
         module = WEFT_NEW(struct module);
-        module->path = weft_sim_format("%s", path);
-        module->session = weft_sim_need(dwfl_begin(&callbacks));
+        module->path = weft_string_format("%s", path);
+        module->session = weft_need(dwfl_begin(&callbacks));
         module->file = dwfl_report_elf(module->session, path, path, -1, 0, true);
         dwfl_report_end(module->session, NULL, NULL);
         HASH_ADD_KEYPTR(hh, modules, module->path, strlen(path), module);
@@ -179,32 +179,32 @@ size_t weft_site_places(const struct weft_site *site, struct weft_source_place *
 
 static char *describe_place(const struct weft_source_place *place)
 {
-    return place->file ? weft_sim_format("%s:%d", basename(place->file), place->line)
-                       : weft_sim_format("%s", place->function);
+    return place->file ? weft_string_format("%s:%d", basename(place->file), place->line)
+                       : weft_string_format("%s", place->function);
 }
 
 char *weft_site_describe(const struct weft_site *site)
 {
     if (!site) {
-        return weft_sim_format("an unknown place");
+        return weft_string_format("an unknown place");
     }
     struct weft_source_place places[3];
     size_t count = weft_site_places(site, places, WEFT_COUNT_OF(places));
     if (count == 0) {
         return site->frame_count == 0
-                   ? weft_sim_format("%s", site->call)
-                   : weft_sim_format("%s (%s+%#" PRIx64 ")", site->call,
-                                     basename(site->frames[0].module), site->frames[0].offset);
+                   ? weft_string_format("%s", site->call)
+                   : weft_string_format("%s (%s+%#" PRIx64 ")", site->call,
+                                        basename(site->frames[0].module), site->frames[0].offset);
     }
     char *chain = describe_place(&places[0]);
     for (size_t i = 1; i < count && (places[i].file || !places[0].file); i++) {
         char *caller = describe_place(&places[i]);
-        char *longer = weft_sim_format("%s, from %s", chain, caller);
+        char *longer = weft_string_format("%s, from %s", chain, caller);
         free(caller);
         free(chain);
         chain = longer;
     }
-    char *text = weft_sim_format("%s (%s%s)", site->call, places[0].file ? "" : "in ", chain);
+    char *text = weft_string_format("%s (%s%s)", site->call, places[0].file ? "" : "in ", chain);
     free(chain);
     return text;
 }
@@ -214,8 +214,8 @@ char *weft_frame_describe(struct weft_frame frame)
     struct weft_source_place places[PLACES_MAX];
     frame_places(frame, places);
     const char *function = places[0].function ? places[0].function : "?";
-    return places[0].file
-               ? weft_sim_format("%s (%s:%d)", function, basename(places[0].file), places[0].line)
-               : weft_sim_format("%s (%s+%#" PRIx64 ")", function, basename(frame.module),
-                                 frame.offset);
+    return places[0].file ? weft_string_format("%s (%s:%d)", function, basename(places[0].file),
+                                               places[0].line)
+                          : weft_string_format("%s (%s+%#" PRIx64 ")", function,
+                                               basename(frame.module), frame.offset);
 }

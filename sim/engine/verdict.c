@@ -32,7 +32,7 @@ void weft_verdict_fail(struct weft_engine *engine, enum weft_failure_kind kind, 
     if (!verdict->failure) {
         va_list arguments;
         va_start(arguments, format);
-        verdict->failure = weft_sim_vformat(format, arguments);
+        verdict->failure = weft_string_vformat(format, arguments);
         va_end(arguments);
         verdict->failure_kind = kind;
     }
@@ -44,7 +44,7 @@ void weft_verdict_refuse(struct weft_engine *engine, const char *format, ...)
     if (!engine->verdict->refusal) {
         va_list arguments;
         va_start(arguments, format);
-        engine->verdict->refusal = weft_sim_vformat(format, arguments);
+        engine->verdict->refusal = weft_string_vformat(format, arguments);
         va_end(arguments);
     }
     weft_engine_stop(engine);
@@ -55,7 +55,7 @@ void weft_verdict_inexact(struct weft_engine *engine, const char *format, ...)
     if (!engine->verdict->inexact) {
         va_list arguments;
         va_start(arguments, format);
-        engine->verdict->inexact = weft_sim_vformat(format, arguments);
+        engine->verdict->inexact = weft_string_vformat(format, arguments);
         va_end(arguments);
     }
 }
@@ -65,7 +65,7 @@ void weft_verdict_note(struct weft_engine *engine, const char *format, ...)
     struct weft_verdict *verdict = engine->verdict;
     va_list arguments;
     va_start(arguments, format);
-    char *text = weft_sim_vformat(format, arguments);
+    char *text = weft_string_vformat(format, arguments);
     va_end(arguments);
     for (size_t i = 0; i < verdict->note_count; i++) {
         if (strcmp(verdict->notes[i].text, text) == 0) {
@@ -92,7 +92,7 @@ uint64_t *weft_verdict_counter(struct weft_engine *engine, const char *name)
         }
     }
     struct weft_counter *counter = WEFT_NEW(struct weft_counter);
-    counter->name = weft_sim_need(strdup(name));
+    counter->name = weft_need(strdup(name));
     WEFT_RESERVE(verdict->counters, verdict->counter_capacity, verdict->counter_count + 1);
     verdict->counters[verdict->counter_count++] = counter;
     return &counter->value;

@@ -6,7 +6,7 @@
 
 static char *copy_text(const char *text)
 {
-    return text ? weft_sim_need(strdup(text)) : NULL;
+    return text ? weft_need(strdup(text)) : NULL;
 }
 
 static struct weft_whereabouts copy_whereabouts(struct weft_whereabouts from)

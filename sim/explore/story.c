@@ -35,14 +35,14 @@ static const char *deed_of(const struct weft_decision *decision)
 static char *describe_place(const struct weft_decision *decision)
 {
     if (!decision->before.text) {
-        return weft_sim_format("%s", "");
+        return weft_string_format("%s", "");
     }
     if (decision->kind != WEFT_CHOICE_STALL) {
-        return weft_sim_format(" in %s", decision->before.text);
+        return weft_string_format(" in %s", decision->before.text);
     }
-    return decision->after.text
-               ? weft_sim_format(" between %s and %s", decision->after.text, decision->before.text)
-               : weft_sim_format(" before %s", decision->before.text);
+    return decision->after.text ? weft_string_format(" between %s and %s", decision->after.text,
+                                                     decision->before.text)
+                                : weft_string_format(" before %s", decision->before.text);
 }
 
 char *weft_story_sentence(const struct weft_decision *decision)
@@ -50,8 +50,8 @@ char *weft_story_sentence(const struct weft_decision *decision)
     bool timed = weft_choice_is_delay(decision->kind);
     char *place = describe_place(decision);
     char *sentence =
-        weft_sim_format("%s %s%s%s%s", decision->actor, deed_of(decision), timed ? " " : "",
-                        timed ? weft_duration_format(decision->answer).text : "", place);
+        weft_string_format("%s %s%s%s%s", decision->actor, deed_of(decision), timed ? " " : "",
+                           timed ? weft_duration_format(decision->answer).text : "", place);
     free(place);
     return sentence;
 }

@@ -25,8 +25,9 @@ static char *name_functions(const struct weft_site *site)
     char *chain = NULL;
     for (size_t i = 0; i < count && places[i].function; i++) {
         /* The compiler's clones, such as serve.constprop.0, are the user's one function. */
-        char *longer = weft_sim_format("%s%s%.*s", chain ? chain : "", chain ? " < " : "",
-                                       (int)strcspn(places[i].function, "."), places[i].function);
+        char *longer =
+            weft_string_format("%s%s%.*s", chain ? chain : "", chain ? " < " : "",
+                               (int)strcspn(places[i].function, "."), places[i].function);
         free(chain);
         chain = longer;
     }
@@ -46,7 +47,7 @@ const struct weft_whereabouts *weft_gazetteer_find(struct weft_gazetteer **gazet
         entry = WEFT_NEW(struct weft_gazetteer);
         entry->key = site->key;
         entry->whereabouts = (struct weft_whereabouts){
-            weft_sim_format("%s", site->call), name_functions(site), weft_site_describe(site)};
+            weft_string_format("%s", site->call), name_functions(site), weft_site_describe(site)};
         HASH_ADD(hh, *gazetteer, key, sizeof entry->key, entry);
     }
     return &entry->whereabouts;

@@ -56,7 +56,7 @@ static FILE *open_scratch(char path[static 32])
 {
     int descriptor = memfd_create("weft-platform", MFD_CLOEXEC);
     snprintf(path, 32, "/proc/self/fd/%d", descriptor);
-    return weft_sim_need(fdopen(descriptor, "w+"));
+    return weft_need(fdopen(descriptor, "w+"));
 }
 
 static char *check_text(const char *file, const char *text)
@@ -70,9 +70,10 @@ static char *check_text(const char *file, const char *text)
         in_comment = in_comment ? strncmp(at, "-->", 3) != 0 : strncmp(at, "<!--", 4) == 0;
         for (size_t i = 0; !in_comment && i < WEFT_COUNT_OF(profiles); i++) {
             if (*at == *profiles[i] && strncmp(at, profiles[i], strlen(profiles[i])) == 0) {
-                return weft_sim_format("%s:%u: platforms that change over time are not supported; "
-                                       "use link_down and degrade faults instead",
-                                       file, line);
+                return weft_string_format(
+                    "%s:%u: platforms that change over time are not supported; "
+                    "use link_down and degrade faults instead",
+                    file, line);
             }
         }
     }
@@ -86,8 +87,8 @@ static char *check_routes(const char *name, uint32_t nodes)
     for (uint32_t from = 0; from < nodes; from++) {
         for (uint32_t to = 0; to < nodes; to++) {
             if (from != to && weft_simgrid_find_route(from, to).count == 0) {
-                return weft_sim_format("%s: there is no route from host %s to host %s", name,
-                                       weft_simgrid_host_name(from), weft_simgrid_host_name(to));
+                return weft_string_format("%s: there is no route from host %s to host %s", name,
+                                          weft_simgrid_host_name(from), weft_simgrid_host_name(to));
             }
         }
     }
@@ -98,8 +99,8 @@ static char *check_routes(const char *name, uint32_t nodes)
 static char *blame(const char *name, const char *path, const char *message)
 {
     const char *mention = strstr(message, path);
-    return mention ? weft_sim_format("%s%s", name, mention + strlen(path))
-                   : weft_sim_format("%s: %s", name, message);
+    return mention ? weft_string_format("%s%s", name, mention + strlen(path))
+                   : weft_string_format("%s: %s", name, message);
 }
 
 static char *load(const struct weft_platform_config *config, const char *name, const char *path)
@@ -109,8 +110,8 @@ static char *load(const struct weft_platform_config *config, const char *name, c
         return blame(name, path, message);
     }
     if (weft_simgrid_host_count() < config->nodes) {
-        return weft_sim_format("%s: it has %u hosts, but the run needs %u", name,
-                               weft_simgrid_host_count(), config->nodes);
+        return weft_string_format("%s: it has %u hosts, but the run needs %u", name,
+                                  weft_simgrid_host_count(), config->nodes);
     }
     return config->file ? check_routes(name, config->nodes) : NULL;
 }

@@ -36,7 +36,7 @@ void weft_debugger_attach_thread(pid_t pid, pid_t thread)
         prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     }
     /* The user's own options come last, so that their commands find the right thread selected. */
-    char *command = weft_sim_format(
+    char *command = weft_string_format(
         "set -- %s; debugger=$1; shift; exec \"$debugger\" -q -p %d"
         " -ex 'handle SIGSYS nostop noprint pass'"
         " -ex 'python [t.switch() for t in gdb.selected_inferior().threads() if t.ptid[1] == %d]'"

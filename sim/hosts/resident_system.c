@@ -51,7 +51,7 @@ static void *take_block(struct weft_resident *resident, size_t bytes)
         header = weft_arena_take(&resident->residents->arena, bytes);
     } else {
         /* Running out of real memory must not change a run's course, so it ends the simulator. */
-        struct weft_allocation *large = weft_sim_need(malloc(sizeof *large + bytes));
+        struct weft_allocation *large = weft_need(malloc(sizeof *large + bytes));
         LIST_INSERT_HEAD(&resident->allocations, large, link);
         header = (struct header *)(large + 1);
     }

@@ -43,7 +43,7 @@ static void handle(int signal, siginfo_t *info, void *context)
     reporting = true;
     fiber->fibers->engine->verdict->spoils_process = true;
     static char why[2048];
-    FILE *out = weft_sim_need(fmemopen(why, sizeof why - 1, "w"));
+    FILE *out = weft_need(fmemopen(why, sizeof why - 1, "w"));
     print_cause(out, fiber, info);
     struct weft_frame frames[FRAMES_SHOWN];
     size_t count = weft_fiber_backtrace(frames, FRAMES_SHOWN);

@@ -89,9 +89,9 @@ static const char *text_at(const struct executable *file, uintptr_t address)
 /* The copy has no folder, so $ORIGIN is spelled out. Returns whether the result fits. */
 static bool expand_origin(char *room, const char *search_path, const char *path)
 {
-    char *folder = weft_sim_need(realpath(path, NULL));
+    char *folder = weft_need(realpath(path, NULL));
     *strrchr(folder, '/') = '\0';
-    FILE *out = weft_sim_need(fmemopen(room, WEFT_NOTE_ROOM_BYTES, "w"));
+    FILE *out = weft_need(fmemopen(room, WEFT_NOTE_ROOM_BYTES, "w"));
     while (*search_path) {
         size_t token = strncmp(search_path, "$ORIGIN", 7) == 0     ? 7
                        : strncmp(search_path, "${ORIGIN}", 9) == 0 ? 9

@@ -46,7 +46,7 @@ static bool advance(const struct weft_globals *globals, struct cursor *at)
 
 static void *mapped(void *pages)
 {
-    return weft_sim_need(pages == MAP_FAILED ? NULL : pages);
+    return weft_need(pages == MAP_FAILED ? NULL : pages);
 }
 
 void weft_globals_init(struct weft_globals *globals, const struct weft_image *image)

@@ -256,13 +256,13 @@ static char *name_copy(int descriptor)
     for (unsigned bits = copies++; bits != 0; bits /= 2) {
         end = stpcpy(end, bits % 2 ? "./" : "/");
     }
-    return weft_sim_format("/proc/self/fd/%s%d", detour, descriptor);
+    return weft_string_format("/proc/self/fd/%s%d", detour, descriptor);
 }
 
 static struct loaded *load(const char *path)
 {
     struct loaded *loaded = WEFT_NEW(struct loaded);
-    loaded->path = weft_sim_format("%s", path);
+    loaded->path = weft_string_format("%s", path);
     uintptr_t entry;
     const char *why;
     int copy = weft_executable_copy(path, &entry, &why);
@@ -276,7 +276,7 @@ static struct loaded *load(const char *path)
         free(name);
         close(copy);
     }
-    loaded->error = why ? weft_sim_format("cannot load %s: %s", path, why) : NULL;
+    loaded->error = why ? weft_string_format("cannot load %s: %s", path, why) : NULL;
     return loaded;
 }
 

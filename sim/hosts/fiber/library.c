@@ -348,7 +348,7 @@ static int rank_setenv(const char *name, const char *value, int overwrite)
     if (!overwrite && getenv(name)) {
         return 0;
     }
-    char *entry = weft_library_keep(weft_fiber_running, weft_sim_format("%s=%s", name, value));
+    char *entry = weft_library_keep(weft_fiber_running, weft_string_format("%s=%s", name, value));
     return replace_variable(name, strlen(name), entry);
 }
 WEFT_SUBSTITUTE(setenv, rank_setenv);

@@ -118,7 +118,7 @@ char *weft_fiber_describe_call(struct weft_engine *engine, const char *call,
 {
     const struct weft_module *module = weft_module_at(return_address);
     if (!module) {
-        return weft_sim_format("%s", call);
+        return weft_string_format("%s", call);
     }
     struct weft_frame frame = frame_in(module, (uintptr_t)return_address);
     return weft_site_describe(weft_site_get(engine, call, &frame, 1));

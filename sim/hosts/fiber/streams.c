@@ -94,7 +94,7 @@ void weft_streams_open(struct weft_fiber *fiber)
     static const cookie_io_functions_t functions = {read_stream, write_stream, NULL, close_stream};
     for (int descriptor = 0; descriptor < 3; descriptor++) {
         struct weft_stream *stream = &fiber->streams[descriptor];
-        FILE *file = weft_sim_need(fopencookie(stream, descriptor == 0 ? "r" : "w", functions));
+        FILE *file = weft_need(fopencookie(stream, descriptor == 0 ? "r" : "w", functions));
         *stream = (struct weft_stream){fiber, file, descriptor, .target = descriptor, .copy = -1};
         fiber->standard[descriptor] = file;
     }

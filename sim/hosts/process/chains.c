@@ -60,7 +60,7 @@ static bool answer_chain(struct weft_thread *thread, int64_t *args)
             (struct entry){.key = key, .number = (uint32_t)++chains->count, .frame_count = count};
         for (size_t i = 0; i < count; i++) {
             entry->frames[i] =
-                (struct weft_frame){weft_sim_format("%s", frames[i].module), frames[i].offset};
+                (struct weft_frame){weft_string_format("%s", frames[i].module), frames[i].offset};
         }
         HASH_ADD(hh, chains->by_key, key, sizeof key, entry);
         WEFT_RESERVE(chains->by_number, chains->capacity, chains->count);

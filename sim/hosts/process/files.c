@@ -27,12 +27,12 @@ struct weft_system_files {
 
 static char *place_of(const struct node_files *files, size_t entry)
 {
-    return weft_sim_format("%s/n%u-%zu", files->host->scratch, files->node, entry);
+    return weft_string_format("%s/n%u-%zu", files->host->scratch, files->node, entry);
 }
 
 static FILE *create(const char *path)
 {
-    char *folder = weft_sim_format("%s", path);
+    char *folder = weft_string_format("%s", path);
     FILE *file = fopen(path, "we");
     for (char *slash = folder; !file && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -47,7 +47,7 @@ static FILE *create(const char *path)
 WEFT_PRINTF(3, 4)
 static void put(const struct node_files *files, const char *name, const char *format, ...)
 {
-    char *path = name ? weft_sim_format("%s/%s", files->path, name) : NULL;
+    char *path = name ? weft_string_format("%s/%s", files->path, name) : NULL;
     FILE *file = create(path ? path : files->path);
     if (file) {
         va_list arguments;
@@ -68,10 +68,10 @@ static struct node_files below(const struct node_files *files, const char *forma
 {
     va_list arguments;
     va_start(arguments, format);
-    char *name = weft_sim_vformat(format, arguments);
+    char *name = weft_string_vformat(format, arguments);
     va_end(arguments);
     struct node_files inner = {files->host, files->node,
-                               weft_sim_format("%s/%s", files->path, name)};
+                               weft_string_format("%s/%s", files->path, name)};
     free(name);
     return inner;
 }
@@ -80,7 +80,7 @@ static void write_hosts(const struct node_files *files)
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *out = weft_sim_need(open_memstream(&text, &length));
+    FILE *out = weft_need(open_memstream(&text, &length));
     for (uint32_t node = 0; node < files->host->world->nodes; node++) {
         (void)fprintf(out, "%s n%u\n", inet_ntoa((struct in_addr){htonl(weft_node_ipv4(node))}),
                       node);
@@ -205,7 +205,7 @@ static void write_verbs_class(const struct node_files *files)
 
 static void put_link(const struct node_files *files, const char *name, const char *target)
 {
-    char *path = weft_sim_format("%s/%s", files->path, name);
+    char *path = weft_string_format("%s/%s", files->path, name);
     mkdir(files->path, S_IRWXU);
     if (symlink(target, path) < 0) {
         weft_verdict_refuse(files->host->engine, "cannot make %s: %s", path, strerror(errno));
@@ -230,7 +230,7 @@ static void write_interfaces(const struct node_files *files)
     for (int index = 1; index <= WEFT_INTERFACES; index++) {
         struct weft_interface interface = weft_interface_at(files->node, index);
         const uint8_t *octets = interface.hardware_address;
-        char *folder = weft_sim_format("%s-%s", files->path, interface.name);
+        char *folder = weft_string_format("%s-%s", files->path, interface.name);
         struct node_files device = {files->host, files->node, folder};
         put(&device, "ifindex", "%d\n", index);
         put(&device, "operstate", "up\n");
@@ -297,7 +297,7 @@ static char *stand_in_for(struct weft_process *process, const char *path)
             char *place = place_of(&files, i);
             files.path = place;
             ensure_written(&files, i);
-            char *whole = weft_sim_format("%s%s", place, path + length);
+            char *whole = weft_string_format("%s%s", place, path + length);
             free(place);
             return whole;
         }
@@ -309,7 +309,7 @@ static char *stand_in_for(struct weft_process *process, const char *path)
     long pid = strtol(path + strlen("/proc/"), &rest, 10);
     const struct weft_process *named =
         pid > WEFT_FIRST_PID && pid < INT_MAX ? weft_process_find(process->host, (pid_t)pid) : NULL;
-    return named ? weft_sim_format("/proc/%d%s", (int)named->real_pid, rest) : NULL;
+    return named ? weft_string_format("/proc/%d%s", (int)named->real_pid, rest) : NULL;
 }
 
 static bool answer_path(struct weft_thread *thread, int64_t *args)

@@ -139,7 +139,7 @@ bool weft_hosted_launch(struct weft_hosted *hosted)
         .limit = host->descriptor_limit,
     };
     struct weft_guest_address address = {host->libraries, (uint32_t)launch.reserved, thread->slot};
-    void *memory = weft_sim_need(malloc(weft_guest_environment_bytes(hosted->command.envp)));
+    void *memory = weft_need(malloc(weft_guest_environment_bytes(hosted->command.envp)));
     launch.envp = weft_guest_environment(memory, hosted->command.envp, &address);
 
     pid_t pid = open_descriptors(hosted, &launch) ? spawn(&launch) : -1;

@@ -46,8 +46,8 @@ static void inherit(struct weft_process *process, struct weft_process *parent)
     struct weft_guest_process *shared = process->shared;
     if (parent) {
         *shared = *parent->shared;
-        process->name = weft_sim_format("%s/p%u", parent->name, ++parent->children);
-        process->path = weft_sim_format("%s", parent->path);
+        process->name = weft_string_format("%s/p%u", parent->name, ++parent->children);
+        process->path = weft_string_format("%s", parent->path);
     } else {
         const struct weft_engine *engine = process->host->engine;
         shared->node = process->node;
@@ -56,7 +56,7 @@ static void inherit(struct weft_process *process, struct weft_process *parent)
         shared->explored = weft_choice_open(engine, WEFT_CHOICE_STALL) ||
                            weft_choice_open(engine, WEFT_CHOICE_THREAD);
         (void)snprintf(shared->libraries, sizeof shared->libraries, "%s", process->host->libraries);
-        process->name = weft_sim_format("%s", process->hosted->command.name);
+        process->name = weft_string_format("%s", process->hosted->command.name);
         process->loading = true;
     }
     process->group = parent ? parent->group : process->pid;
@@ -293,7 +293,7 @@ static char *executable_of(const struct weft_process *process)
     char path[PATH_MAX];
     (void)snprintf(link, sizeof link, "/proc/%d/exe", (int)process->real_pid);
     ssize_t length = readlink(link, path, sizeof path);
-    return weft_sim_format("%.*s", (int)WEFT_MAX(length, 0), path);
+    return weft_string_format("%.*s", (int)WEFT_MAX(length, 0), path);
 }
 
 /* What an exec destroys. */

@@ -38,7 +38,7 @@ struct weft_processes *weft_processes_create(struct weft_world *world, const cha
         .world = world,
         .engine = world->engine,
         .hooks = *hooks,
-        .libraries = weft_sim_format("%s", libraries),
+        .libraries = weft_string_format("%s", libraries),
         .scratch = scratch,
         .area_descriptor = -1,
         .courier = {-1, -1},

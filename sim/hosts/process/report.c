@@ -115,7 +115,7 @@ char *weft_thread_backtrace(const struct weft_thread *thread)
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *out = weft_sim_need(open_memstream(&text, &length));
+    FILE *out = weft_need(open_memstream(&text, &length));
     const siginfo_t *info = &thread->channel->signal;
     /* Other addresses differ from run to run. */
     if (info->si_signo == SIGSEGV && info->si_code == SEGV_MAPERR &&
@@ -135,14 +135,14 @@ char *weft_thread_backtrace(const struct weft_thread *thread)
         }
     }
     (void)fclose(out);
-    return weft_sim_need(text);
+    return weft_need(text);
 }
 
 char *weft_process_describe_end(const struct weft_process *process)
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *out = weft_sim_need(open_memstream(&text, &length));
+    FILE *out = weft_need(open_memstream(&text, &length));
     print_process(process, out);
     int signal = process->exit.signal;
     if (!signal) {
@@ -168,5 +168,5 @@ char *weft_process_describe_end(const struct weft_process *process)
         (void)fprintf(out, "\nbefore that, %s", hosted->child_crash);
     }
     (void)fclose(out);
-    return weft_sim_need(text);
+    return weft_need(text);
 }

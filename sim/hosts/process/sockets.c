@@ -249,13 +249,13 @@ char *weft_socket_describe(struct weft_processes *host, uint64_t inode)
 {
     const struct weft_socket *socket = find(host, inode);
     if (socket && socket->state == WEFT_SOCKET_CONNECTED) {
-        return weft_sim_format("data over TCP, with n%u port %u at the other end",
-                               socket->peer->node, socket->remote.port);
+        return weft_string_format("data over TCP, with n%u port %u at the other end",
+                                  socket->peer->node, socket->remote.port);
     }
-    return socket ? weft_sim_format("%s on port %u",
-                                    socket->state == WEFT_SOCKET_DATAGRAM ? "a UDP datagram"
-                                                                          : "a TCP connection",
-                                    socket->local.port)
+    return socket ? weft_string_format("%s on port %u",
+                                       socket->state == WEFT_SOCKET_DATAGRAM ? "a UDP datagram"
+                                                                             : "a TCP connection",
+                                       socket->local.port)
                   : NULL;
 }
 

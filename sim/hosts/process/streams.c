@@ -32,7 +32,7 @@ static void transmit(struct weft_socket *from, struct weft_socket *to, enum weft
     struct weft_engine *engine = from->host->engine;
     from->busy_until_ns = WEFT_MAX(from->busy_until_ns, engine->now_ns) +
                           length / BLOCK_BYTES * BLOCK_BYTES * 1000000000 / from->bytes_per_s;
-    struct weft_segment *segment = weft_sim_need(malloc(sizeof *segment + length));
+    struct weft_segment *segment = weft_need(malloc(sizeof *segment + length));
     *segment = (struct weft_segment){
         .kind = kind,
         .arrival_ns = from->busy_until_ns + from->latency_ns +
