@@ -86,8 +86,10 @@ static bool read_field(struct weft_decoder *decoder, const struct weft_event_fie
         *value = weft_fault_word(decoder, node, field->name, field->words);
         return *value >= 0;
     }
-    return (node->kind == WEFT_NODE_SCALAR && read_symbol(field->name, node->text, value)) ||
-           weft_reject(decoder, node, "write it as --trace shows it", "'%s' must be a whole number",
+    if (node->kind == WEFT_NODE_SCALAR && read_symbol(field->name, node->text, value)) {
+        return weft_fault_check_member(decoder, node);
+    }
+    return weft_reject(decoder, node, "write it as --trace shows it", "'%s' must be a whole number",
                        field->name);
 }
 

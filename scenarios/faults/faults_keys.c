@@ -121,6 +121,38 @@ static const char *process_name(const struct weft_program_specs *programs, size_
                                         : programs->list.items[index - WEFT_COUNT_OF(roles)].name;
 }
 
+/* Refuses a name that goes on from `prefix` with anything but a number below `limit`. */
+static bool check_number(struct weft_decoder *decoder, const struct weft_node *node,
+                         const char *prefix, const char *suffix, uint32_t limit)
+{
+    if (strncmp(node->text, prefix, strlen(prefix)) != 0) {
+        return true;
+    }
+    const char *digits = node->text + strlen(prefix);
+    if (isdigit((unsigned char)*digits) && strtoull(digits, NULL, 10) < limit) {
+        return true;
+    }
+    const char *help =
+        weft_arena_format(weft_decoder_arena(decoder), "they go from '%s0%s' to '%s%u%s'", prefix,
+                          suffix, prefix, limit - 1, suffix);
+    return weft_reject(decoder, node, help, "no process of this scenario is called '%s'",
+                       node->text);
+}
+
+bool weft_fault_check_member(struct weft_decoder *decoder, const struct weft_node *node)
+{
+    const struct weft_scenario *scenario = weft_decoder_scenario(decoder);
+    return check_number(decoder, node, "rank ", "", scenario->ranks) &&
+           check_number(decoder, node, "proxy n", "", scenario->nodes);
+}
+
+static bool check_copy(struct weft_decoder *decoder, const struct weft_node *node,
+                       const struct weft_program_spec *program)
+{
+    const char *prefix = weft_arena_format(weft_decoder_arena(decoder), "%s[", program->name);
+    return check_number(decoder, node, prefix, "]", WEFT_MAX(program->ranks, 1U));
+}
+
 /* `node` is a `process`, or NULL. It may go on from a name, as "rank 2" and "server[1]" do. */
 static bool check_process(struct weft_decoder *decoder, const struct weft_node *node)
 {
@@ -131,9 +163,19 @@ static bool check_process(struct weft_decoder *decoder, const struct weft_node *
         weft_scenario_section(weft_decoder_scenario(decoder), &weft_section_programs);
     struct weft_arena *arena = weft_decoder_arena(decoder);
     size_t count = WEFT_COUNT_OF(roles) + programs->list.count;
-    for (size_t i = 0; i < count; i++) {
-        if (is_named(node->text, process_name(programs, i))) {
-            return true;
+    const struct weft_program_spec *largest = NULL; /* Programs may share a name. */
+    for (size_t i = 0; i < programs->list.count; i++) {
+        const struct weft_program_spec *program = &programs->list.items[i];
+        if (is_named(node->text, program->name) && (!largest || program->ranks > largest->ranks)) {
+            largest = program;
+        }
+    }
+    if (largest) {
+        return check_copy(decoder, node, largest);
+    }
+    for (size_t i = 0; i < WEFT_COUNT_OF(roles); i++) {
+        if (is_named(node->text, roles[i])) {
+            return weft_fault_check_member(decoder, node);
         }
     }
     const char **names = weft_arena_alloc(arena, count + 1, sizeof *names);

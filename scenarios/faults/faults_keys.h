@@ -107,6 +107,9 @@ struct weft_fault_check {
 int weft_fault_word(struct weft_decoder *decoder, const struct weft_node *node, const char *noun,
                     const char *const *words);
 
+/* Rejects a scalar that names a rank or a proxy beyond the scenario's last. */
+bool weft_fault_check_member(struct weft_decoder *decoder, const struct weft_node *node);
+
 /* aim_keys.c */
 extern const struct weft_table weft_aim_table;
 

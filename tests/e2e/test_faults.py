@@ -164,6 +164,9 @@ def test_programs_can_be_paused_and_crashed(tmp_path):
     ("crash: {at: 1ms}", "names no process"),
     ("fail_call: {call: ibv_reg_mr, process: lancher, probability: 50%}", "did you mean 'launcher'"),
     ("crash: {when: {event: fragment.send, process: prxy}}", "did you mean 'proxy'"),
+    ("crash: {process: rank 99}", "they go from 'rank 0' to 'rank 1'"),
+    ("crash: {when: {event: fragment.send, process: proxy n2}}", "from 'proxy n0' to 'proxy n1'"),
+    ("crash: {when: {event: fragment.send, where: {peer: rank 2}}}", "is called 'rank 2'"),
     ("pause: {node: n1}", "needs a length"),
     ("partition: {between: n0, and: all}", "n0 is on both sides"),
     ("partition: {between: all}", "other side of the partition is empty"),
@@ -189,3 +192,13 @@ def test_programs_can_be_paused_and_crashed(tmp_path):
 def test_bad_faults_are_refused_with_their_place(tmp_path, fault, message):
     stderr = run(tmp_path, fault, status=2).stderr
     assert message in stderr and re.search(r"scenario.yaml:3:\d+: error", stderr)
+
+
+def test_tcp_outlasts_a_cut_of_the_fabric(tmp_path):
+    done = run(tmp_path, "link_down: {node: n0, at: 0s}", workload=PINGPONG, status=1)
+    assert "remote address: LID" in done.stdout and "transport retry counter" in done.stdout
+
+
+def test_a_copy_of_a_program_must_exist(tmp_path):
+    done = run(tmp_path, "crash: {process: 'true[2]'}", workload="programs: [{run: true, ranks: 2}]\n", status=2)
+    assert "from 'true[0]' to 'true[1]'" in done.stderr
