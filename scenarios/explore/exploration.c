@@ -372,6 +372,19 @@ static json_t *fingerprint(const struct exploration *exploration)
     return json;
 }
 
+/* What was asked for. A sweep that only time or the program's calls limit has no `seeds`. */
+static void describe_range(const struct weft_explore_options *options, json_t *sweep)
+{
+    if (options->fail_calls) {
+        json_object_set_new(sweep, "fail_calls", json_true());
+    } else {
+        json_object_set_new(sweep, "first_seed", json_sprintf("%" PRIu64, options->first_seed));
+    }
+    if (options->seeds < UINT64_MAX - options->first_seed) {
+        json_object_set_new(sweep, "seeds", json_sprintf("%" PRIu64, options->seeds));
+    }
+}
+
 static void record_sweep(const struct exploration *exploration, struct weft_report *report)
 {
     const struct weft_explore_options *options = exploration->options;
@@ -381,18 +394,20 @@ static void record_sweep(const struct exploration *exploration, struct weft_repo
     }
     uint64_t failed =
         exploration->outcomes[WEFT_OUTCOME_FAIL] + exploration->outcomes[WEFT_OUTCOME_ERROR];
-    json_array_append_new(
-        json_object_get(report->extra, "sweeps"),
-        json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:i, s:i, s:b, s:o, s:o*}", "scenario",
-                  weft_json_text(scenario->name), "file", weft_json_text(scenario->file),
-                  "first_seed", json_sprintf("%" PRIu64, options->first_seed), "seeds",
-                  json_sprintf("%" PRIu64, options->seeds), "runs",
+    json_t *sweep = json_pack("{s:o, s:o}", "scenario", weft_json_text(scenario->name), "file",
+                              weft_json_text(scenario->file));
+    describe_range(options, sweep);
+    json_object_update_new(
+        sweep,
+        json_pack("{s:I, s:I, s:I, s:i, s:i, s:b, s:o, s:o*}", "runs",
                   (json_int_t)count_runs(exploration), "failed", (json_int_t)failed, "wall_time_ns",
                   (json_int_t)(weft_wall_clock_ns() - exploration->began_ns), "shard",
                   (int)options->shard, "shards", (int)options->shards, "interrupted",
                   weft_interrupted(), "fingerprint", fingerprint(exploration), "known_failure_seen",
-                  scenario->known_failure.given ? json_boolean(exploration->known_failure_seen)
-                                                : NULL));
+                  scenario->known_failure.given && !options->fail_calls
+                      ? json_boolean(exploration->known_failure_seen)
+                      : NULL));
+    json_array_append_new(json_object_get(report->extra, "sweeps"), sweep);
 }
 
 /* Adding a listed run counts it, so the rest are counted here. */

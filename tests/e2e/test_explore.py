@@ -177,6 +177,8 @@ def test_failing_each_call_finds_an_unchecked_one_and_names_leaks(tmp_path):
     assert "had a verbs call fail in ibv_req_notify_cq" in done.json["runs"][0]["failure"]["message"]
     assert done.json["summary"]["passed"] >= 10
     assert "leaked 1 " in done.stdout
+    (sweep,) = done.json["sweeps"]
+    assert sweep["fail_calls"] and not {"seeds", "first_seed"} & set(sweep)
     weft(tmp_path, "replay", done.json["runs"][0]["failure"]["replay"], status=1)
 
 
