@@ -61,8 +61,8 @@ static bool may_start(struct weft_qp *qp, struct weft_work *work)
     }
     if (!work->delayed) {
         work->delayed = true;
-        uint32_t delay_ns =
-            weft_choose(qp->actor, WEFT_CHOICE_FETCH_DELAY, weft_retry_slack_ns(qp));
+        uint32_t delay_ns = weft_choose_for(qp->actor, work->site, WEFT_CHOICE_FETCH_DELAY,
+                                            weft_retry_slack_ns(qp));
         work->ready_ns = WEFT_MAX(work->ready_ns, weft_devices_now(qp->devices)) + delay_ns;
     }
     return is_ready(qp, work);
@@ -113,11 +113,8 @@ static void choose_buffer_timing(struct weft_qp *qp, struct weft_work *work)
 {
     bool may_tear = qp->type == IBV_QPT_RC && weft_opcode_is_write(work->request.opcode) &&
                     work->length > CACHE_LINE_BYTES;
-    /* A report then names the call that posted it. */
-    qp->actor->site = work->site;
-    uint32_t timing =
-        weft_choose(qp->actor, WEFT_CHOICE_BUFFER_TIMING, may_tear ? TORN : OTHER_TIME);
-    qp->actor->site = NULL;
+    uint32_t timing = weft_choose_for(qp->actor, work->site, WEFT_CHOICE_BUFFER_TIMING,
+                                      may_tear ? TORN : OTHER_TIME);
     switch ((enum buffer_timing)timing) {
     case USUAL_TIME:
         break;

@@ -363,6 +363,7 @@ struct weft_packet *weft_packet_new(struct weft_qp *qp, struct weft_work *work, 
     packet->transfer = (struct weft_transfer){
         .mtu = datagram ? config->mtu : weft_mtu_bytes(qp->attr.path_mtu),
         .header_bytes = weft_link_header_bytes(config->link_layer) + (datagram ? DETH_BYTES : 0),
+        .site = work->site,
         .max_delay_ns = weft_retry_slack_ns(work->qp),
         .datagram = datagram,
         .arrived = arrived,

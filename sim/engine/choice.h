@@ -113,6 +113,17 @@ static inline uint32_t weft_choose(struct weft_actor *actor, enum weft_choice_ki
     return weft_choice_decide(&(struct weft_choice){actor, kind, index, max, 0});
 }
 
+/* The same, for an actor that makes no calls itself: `site`, or NULL, gave it the work in hand. */
+static inline uint32_t weft_choose_for(struct weft_actor *actor, const struct weft_site *site,
+                                       enum weft_choice_kind kind, uint32_t max)
+{
+    const struct weft_site *own = actor->site;
+    actor->site = site;
+    uint32_t answer = weft_choose(actor, kind, max);
+    actor->site = own;
+    return answer;
+}
+
 /* The scenario's own chance: with that probability, uniform from 1 to `max`; otherwise 0. */
 static inline uint32_t weft_chance(struct weft_actor *actor, double probability, uint32_t max)
 {

@@ -37,6 +37,9 @@ static char *describe_place(const struct weft_decision *decision)
     if (!decision->before.text) {
         return weft_string_format("%s", "");
     }
+    if (decision->kind == WEFT_CHOICE_PACKET_DELAY || decision->kind == WEFT_CHOICE_FETCH_DELAY) {
+        return weft_string_format(", for the request from %s", decision->before.text);
+    }
     if (decision->kind != WEFT_CHOICE_STALL) {
         return weft_string_format(" in %s", decision->before.text);
     }

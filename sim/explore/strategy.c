@@ -21,12 +21,6 @@ enum tactic {
     NOISE,      /* A little of everything. */
 };
 
-static const char *const tactic_names[] = {
-    [SPARSE] = "sparse",         [RARE_SITES] = "rare-sites", [HOT_SITES] = "hot-sites",
-    [PRIORITIES] = "priorities", [AMBUSH] = "ambush",         [BURSTS] = "bursts",
-    [SLOW_PATHS] = "slow-paths", [NOISE] = "noise",           [LAGGARD] = "laggard",
-};
-
 /* Seeds take these in turn, so that any ten in a row try every tactic. */
 static const enum tactic rota[] = {AMBUSH,  SPARSE, SLOW_PATHS, HOT_SITES,  PRIORITIES,
                                    LAGGARD, NOISE,  BURSTS,     RARE_SITES, HOT_SITES};
@@ -206,16 +200,6 @@ static uint32_t decide(struct weft_strategy *strategy, const struct weft_choice 
                                               : decide_option(seeded, choice, random);
 }
 
-static enum tactic tactic_of(uint64_t seed)
-{
-    return rota[seed % WEFT_COUNT_OF(rota)];
-}
-
-const char *weft_strategy_tactic(uint64_t seed)
-{
-    return seed == 0 ? "calm" : tactic_names[tactic_of(seed)];
-}
-
 struct weft_strategy *weft_strategy_create(uint64_t seed)
 {
     static const double shares[] = {0.05, 0.1, 0.2, 0.3};
@@ -226,7 +210,7 @@ struct weft_strategy *weft_strategy_create(uint64_t seed)
     seeded->strategy.decide = decide;
     seeded->strategy.kinds = seed == 0 ? 1U << WEFT_CHOICE_FAULT : WEFT_CHOICES_PERTURBED;
     seeded->seed = seed;
-    seeded->tactic = tactic_of(seed);
+    seeded->tactic = rota[seed % WEFT_COUNT_OF(rota)];
     seeded->budget_ns = WEFT_PERTURBATION_BUDGET_NS;
 
     struct weft_random settings = {.seed = draw(seeded, FOR_SETTINGS, 0)};

@@ -11,12 +11,6 @@
 struct weft_strategy *weft_strategy_create(uint64_t seed);
 void weft_strategy_destroy(struct weft_strategy *strategy);
 
-/* Whether it may perturb. If so, add WEFT_PERTURBATION_BUDGET_NS to the run's time limit. */
-static inline bool weft_strategy_perturbs(const struct weft_strategy *strategy)
-{
-    return strategy->kinds >> WEFT_CHOICE_STALL & 1;
-}
-
 /* For a strategy that wraps another, which may be NULL: that one's answer. */
 static inline uint32_t weft_strategy_ask(struct weft_strategy *strategy,
                                          const struct weft_choice *choice)
@@ -26,8 +20,5 @@ static inline uint32_t weft_strategy_ask(struct weft_strategy *strategy,
 
 /* One number for a choice's whole key. */
 uint64_t weft_choice_key(uint64_t actor_key, enum weft_choice_kind kind, uint32_t index);
-
-/* The name of the way in which a seed mainly perturbs. */
-const char *weft_strategy_tactic(uint64_t seed);
 
 #endif

@@ -23,6 +23,8 @@ struct weft_transfer {
     uint64_t bytes;        /* Payload of all its packets. */
     uint32_t mtu;          /* Payload of each packet but the last. */
     uint32_t header_bytes; /* Added to each packet on the wire. */
+    /* Optional: the call that caused it, which reports name. */
+    const struct weft_site *site;
     /* The most that perturbation may add to its journey. */
     uint32_t max_delay_ns;
     /* An acknowledgement: too small to queue, so it only takes the path's latency. */

@@ -118,8 +118,10 @@ static void land_at(struct weft_piece *piece, uint64_t at_ps)
     struct weft_stream *stream = piece->stream;
     uint64_t at_ns = weft_fabric_ns_at(stream->fabric, at_ps);
     if (!piece->fate.lost) {
-        at_ns += piece->fate.delay_ns + weft_choose(stream->actor, WEFT_CHOICE_PACKET_DELAY,
-                                                    piece->shipment->transfer->max_delay_ns);
+        const struct weft_transfer *transfer = piece->shipment->transfer;
+        at_ns += piece->fate.delay_ns + weft_choose_for(stream->actor, transfer->site,
+                                                        WEFT_CHOICE_PACKET_DELAY,
+                                                        transfer->max_delay_ns);
     }
     piece->task.run = land;
     weft_engine_schedule(stream->fabric->engine, &piece->task, at_ns);
