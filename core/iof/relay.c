@@ -30,7 +30,7 @@ static void free_relay(struct weft_iof_service *service, struct weft_iof_relay *
         free_attachment(service, TAILQ_FIRST(&relay->attachments));
     }
     weft_iof_index_remove(&service->by_stream, &relay->entry);
-    HASH_DEL(service->relays, relay);
+    weft_hash_remove(&service->relays, system, &relay->hashed);
     weft_free(system, relay);
 }
 
@@ -189,8 +189,7 @@ static struct weft_iof_relay *add_relay(struct weft_iof_service *service,
         relay->source = source;
         relay->stream = stream;
         TAILQ_INIT(&relay->attachments);
-        HASH_ADD(hh, service->relays, source, sizeof source, relay);
-        if (WEFT_HASH_ADDED(relay, hh)) {
+        if (WEFT_HASH_ADD(&service->relays, system, relay, &relay->source, sizeof source)) {
             weft_iof_index_add(&service->by_stream, &relay->entry, weft_iof_selector_of(stream));
             return relay;
         }
@@ -204,8 +203,7 @@ void weft_iof_relay_data(struct weft_iof_service *service, struct weft_name from
                          const struct weft_iof_message *data)
 {
     struct weft_iof_remote source = {from, data->handle};
-    struct weft_iof_relay *relay;
-    HASH_FIND(hh, service->relays, &source, sizeof source, relay);
+    struct weft_iof_relay *relay = weft_hash_find(&service->relays, &source, sizeof source);
     if (!relay && data->offset == 0 && !(relay = add_relay(service, source, data->stream))) {
         return;
     }
@@ -283,8 +281,8 @@ void weft_iof_relay_drop_sink(struct weft_iof_service *service,
 
 void weft_iof_relay_orphan(struct weft_iof_service *service, struct weft_name proxy)
 {
-    struct weft_iof_relay *relay, *next;
-    HASH_ITER(hh, service->relays, relay, next) {
+    struct weft_iof_relay *relay;
+    WEFT_HASH_FOREACH(&service->relays, relay) {
         if (!relay->ended && weft_name_equal(relay->source.proxy, proxy)) {
             WEFT_PROBE("iof.source_died");
             forward(service, relay, (struct weft_span){0});
@@ -294,8 +292,9 @@ void weft_iof_relay_orphan(struct weft_iof_service *service, struct weft_name pr
 
 void weft_iof_relay_clear(struct weft_iof_service *service)
 {
-    while (service->relays) {
-        free_relay(service, service->relays);
+    struct weft_iof_relay *relay;
+    WEFT_HASH_FOREACH(&service->relays, relay) {
+        free_relay(service, relay);
     }
     weft_handles_release(&service->attachments, service->system);
 }

@@ -9,7 +9,7 @@ static void remove_publication(struct weft_iof_service *service,
     struct weft_system *system = service->system;
     weft_iof_index_remove(&service->by_endpoint, &publication->entry);
     weft_iof_relay_drop_sink(service, publication);
-    HASH_DEL(service->publications, publication);
+    weft_hash_remove(&service->publications, system, &publication->hashed);
     weft_free(system, publication);
 }
 
@@ -19,7 +19,7 @@ static void remove_subscription(struct weft_iof_service *service,
     struct weft_system *system = service->system;
     weft_iof_index_remove(&service->by_origin, &subscription->entry);
     weft_iof_relay_review(service, subscription->terms.origin);
-    HASH_DEL(service->subscriptions, subscription);
+    weft_hash_remove(&service->subscriptions, system, &subscription->hashed);
     weft_free(system, subscription);
 }
 
@@ -33,8 +33,8 @@ static enum weft_status publish(struct weft_iof_service *service, struct weft_io
     }
     publication->sink = sink;
     publication->endpoint = endpoint;
-    HASH_ADD(hh, service->publications, sink, sizeof sink, publication);
-    if (!WEFT_HASH_ADDED(publication, hh)) {
+    if (!WEFT_HASH_ADD(&service->publications, system, publication, &publication->sink,
+                       sizeof sink)) {
         weft_free(system, publication);
         return WEFT_ERR_MEMORY;
     }
@@ -52,8 +52,8 @@ static enum weft_status subscribe(struct weft_iof_service *service,
         return WEFT_ERR_MEMORY;
     }
     subscription->terms = *terms;
-    HASH_ADD(hh, service->subscriptions, terms, sizeof *terms, subscription);
-    if (!WEFT_HASH_ADDED(subscription, hh)) {
+    if (!WEFT_HASH_ADD(&service->subscriptions, system, subscription, &subscription->terms,
+                       sizeof *terms)) {
         weft_free(system, subscription);
         return WEFT_ERR_MEMORY;
     }
@@ -66,8 +66,8 @@ static enum weft_status change_publication(struct weft_iof_service *service, str
                                            const struct weft_iof_message *request)
 {
     struct weft_iof_remote sink = {from, request->sink};
-    struct weft_iof_publication *publication;
-    HASH_FIND(hh, service->publications, &sink, sizeof sink, publication);
+    struct weft_iof_publication *publication =
+        weft_hash_find(&service->publications, &sink, sizeof sink);
     bool identical =
         publication && weft_iof_selectors_equal(publication->endpoint, request->target);
     if (request->kind == WEFT_IOF_UNPUBLISH) {
@@ -95,8 +95,8 @@ static enum weft_status change_subscription(struct weft_iof_service *service, st
                                             const struct weft_iof_message *request)
 {
     struct weft_iof_terms terms = {from, normalise(request->origin), normalise(request->target)};
-    struct weft_iof_subscription *subscription;
-    HASH_FIND(hh, service->subscriptions, &terms, sizeof terms, subscription);
+    struct weft_iof_subscription *subscription =
+        weft_hash_find(&service->subscriptions, &terms, sizeof terms);
     if (!subscription) {
         return request->kind == WEFT_IOF_SUBSCRIBE ? subscribe(service, &terms)
                                                    : WEFT_ERR_NOT_FOUND;
@@ -119,14 +119,14 @@ enum weft_status weft_iof_routes_change(struct weft_iof_service *service, struct
 
 void weft_iof_routes_forget(struct weft_iof_service *service, const struct weft_name *proxy)
 {
-    struct weft_iof_publication *publication, *next_publication;
-    HASH_ITER(hh, service->publications, publication, next_publication) {
+    struct weft_iof_publication *publication;
+    WEFT_HASH_FOREACH(&service->publications, publication) {
         if (!proxy || weft_name_equal(publication->sink.proxy, *proxy)) {
             remove_publication(service, publication);
         }
     }
-    struct weft_iof_subscription *subscription, *next_subscription;
-    HASH_ITER(hh, service->subscriptions, subscription, next_subscription) {
+    struct weft_iof_subscription *subscription;
+    WEFT_HASH_FOREACH(&service->subscriptions, subscription) {
         if (!proxy || weft_name_equal(subscription->terms.proxy, *proxy)) {
             remove_subscription(service, subscription);
         }

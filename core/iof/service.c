@@ -62,7 +62,8 @@ static void probe_debtors(struct weft_timer *timer)
     struct weft_iof_service *service = WEFT_CONTAINER_OF(timer, struct weft_iof_service, patience);
     struct weft_control *control = service->config.control;
     service->patience_ns = WEFT_MIN(2 * service->patience_ns, patience_max_ns);
-    for (struct weft_iof_publication *each = service->publications; each; each = each->hh.next) {
+    struct weft_iof_publication *each;
+    WEFT_HASH_FOREACH(&service->publications, each) {
         if (first_debt(each)) {
             WEFT_PROBE("iof.sink_probed");
             control->probe(control, each->sink.proxy);
@@ -109,7 +110,8 @@ const struct weft_iof_counters *weft_iof_service_counters(const struct weft_iof_
 
 void weft_iof_service_describe(const struct weft_iof_service *service, struct weft_text *text)
 {
-    for (struct weft_iof_publication *each = service->publications; each; each = each->hh.next) {
+    struct weft_iof_publication *each;
+    WEFT_HASH_FOREACH(&service->publications, each) {
         const struct weft_iof_attachment *debt = first_debt(each);
         if (debt) {
             weft_text_printf(

@@ -20,7 +20,7 @@ struct weft_iof_publication {
     struct weft_iof_entry entry;
     LIST_HEAD(, weft_iof_attachment) attachments;
     uint64_t mark; /* Scratch for rerouting a stream. */
-    UT_hash_handle hh;
+    struct weft_hashed hashed;
 };
 
 /* What identifies a subscription. It is hashed as bytes, and has no padding. */
@@ -33,7 +33,7 @@ struct weft_iof_terms {
 struct weft_iof_subscription {
     struct weft_iof_terms terms;
     struct weft_iof_entry entry;
-    UT_hash_handle hh;
+    struct weft_hashed hashed;
 };
 
 /* A stream, as it passes through. */
@@ -47,7 +47,7 @@ struct weft_iof_relay {
     struct weft_iof_entry entry;
     uint64_t epoch; /* Of the routes, when its attachments were last worked out. */
     TAILQ_HEAD(, weft_iof_attachment) attachments;
-    UT_hash_handle hh;
+    struct weft_hashed hashed;
 };
 
 /* One stream going to one sink, however many subscriptions lead there. */
@@ -66,14 +66,14 @@ struct weft_iof_service {
     struct weft_system *system;
     struct weft_iof_counters counters;
 
-    struct weft_iof_publication *publications;
+    struct weft_hash publications;
     struct weft_iof_index by_endpoint;
-    struct weft_iof_subscription *subscriptions;
+    struct weft_hash subscriptions;
     struct weft_iof_index by_origin;
     uint64_t epoch; /* Counts additions to those. */
     uint64_t marks;
 
-    struct weft_iof_relay *relays;
+    struct weft_hash relays;
     struct weft_iof_index by_stream;
     struct weft_handles attachments;
     uint32_t serial;

@@ -12,8 +12,8 @@ enum weft_status weft_p2p_add_communicator(struct weft_p2p *p2p,
         spec->rank > INT32_MAX) {
         return WEFT_ERR_ARGUMENT;
     }
-    struct weft_communicator *communicator;
-    HASH_FIND(hh, p2p->by_context, &spec->context, sizeof spec->context, communicator);
+    struct weft_communicator *communicator =
+        weft_hash_find(&p2p->by_context, &spec->context, sizeof spec->context);
     if (communicator) {
         return WEFT_ERR_DUPLICATE;
     }
@@ -26,8 +26,8 @@ enum weft_status weft_p2p_add_communicator(struct weft_p2p *p2p,
     if (spec->processes) {
         communicator->spec.processes = memcpy(communicator->table, spec->processes, table_bytes);
     }
-    HASH_ADD(hh, p2p->by_context, spec.context, sizeof spec->context, communicator);
-    if (!WEFT_HASH_ADDED(communicator, hh)) {
+    if (!WEFT_HASH_ADD(&p2p->by_context, system, communicator, &communicator->spec.context,
+                       sizeof spec->context)) {
         weft_free(system, communicator);
         return WEFT_ERR_MEMORY;
     }
@@ -54,7 +54,7 @@ void weft_p2p_remove_communicator(struct weft_communicator *communicator)
     struct weft_system *system = communicator->p2p->system;
     WEFT_ASSERT(!communicator->removed);
     communicator->removed = true;
-    HASH_DEL(communicator->p2p->by_context, communicator);
+    weft_hash_remove(&communicator->p2p->by_context, system, &communicator->hashed);
     if (communicator->references > 1) {
         WEFT_PROBE("p2p.communicator_lingers");
     }
@@ -64,7 +64,10 @@ void weft_p2p_remove_communicator(struct weft_communicator *communicator)
 void weft_communicators_release(struct weft_p2p *p2p)
 {
     struct weft_system *system = p2p->system;
-    HASH_CLEAR(hh, p2p->by_context);
+    struct weft_communicator *communicator;
+    WEFT_HASH_FOREACH(&p2p->by_context, communicator) {
+        weft_hash_remove(&p2p->by_context, system, &communicator->hashed);
+    }
     while (!TAILQ_EMPTY(&p2p->communicators)) {
         destroy(TAILQ_FIRST(&p2p->communicators));
     }

@@ -20,7 +20,7 @@ struct weft_communicator {
     size_t references;                  /* One until it is removed, and one for each request. */
     bool removed;
     TAILQ_ENTRY(weft_communicator) link;
-    UT_hash_handle hh;
+    struct weft_hashed hashed;
     uint32_t table[];
 };
 
@@ -70,7 +70,7 @@ struct weft_p2p {
     struct weft_requests callbacks;
     struct weft_deferred run_callbacks;
     struct weft_map peers;
-    struct weft_communicator *by_context;
+    struct weft_hash by_context;
     TAILQ_HEAD(, weft_communicator) communicators; /* Removed ones too. */
     struct weft_attached attached;
     weft_envelope_visitor *ready_watcher;

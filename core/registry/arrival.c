@@ -90,7 +90,8 @@ static enum weft_status check_participants(const struct weft_registry_server *se
         qsort((void *)gate->participants, gate->participant_count, sizeof *gate->participants,
               compare_names);
     }
-    for (const struct weft_served *client = server->clients; client; client = client->hh.next) {
+    const struct weft_served *client;
+    WEFT_HASH_FOREACH(&server->clients, client) {
         if (client->dead && takes_part(gate, client->name)) {
             WEFT_PROBE("registry.gate_lacks_participant");
             return WEFT_ERR_PEER_DIED;

@@ -110,7 +110,8 @@ enum weft_status weft_registry_server_dump(struct weft_registry_server *server, 
     if (parts & (WEFT_DUMP_SEGMENTS | WEFT_DUMP_SIZES)) {
         WEFT_WIRE_TRY(dump_segments(&server->store, segment, parts, text));
     }
-    for (struct weft_interest *each = server->interests; each; each = each->hh.next) {
+    struct weft_interest *each;
+    WEFT_HASH_FOREACH(&server->interests, each) {
         if (each->kind == WEFT_NOTIFICATION_SUBSCRIPTION && parts & WEFT_DUMP_SUBSCRIPTIONS) {
             dump_subscriber(WEFT_CONTAINER_OF(each, struct weft_subscriber, interest), text);
         } else if (each->kind == WEFT_NOTIFICATION_TRIGGER && parts & WEFT_DUMP_TRIGGERS) {

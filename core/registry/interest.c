@@ -3,9 +3,7 @@
 struct weft_served *weft_served_find(const struct weft_registry_server *server,
                                      struct weft_name name)
 {
-    struct weft_served *client;
-    HASH_FIND(hh, server->clients, &name, sizeof name, client);
-    return client;
+    return weft_hash_find(&server->clients, &name, sizeof name);
 }
 
 struct weft_served *weft_served_open(struct weft_registry_server *server, struct weft_name name)
@@ -17,8 +15,7 @@ struct weft_served *weft_served_open(struct weft_registry_server *server, struct
     }
     client->name = name;
     TAILQ_INIT(&client->interests);
-    HASH_ADD(hh, server->clients, name, sizeof name, client);
-    if (!WEFT_HASH_ADDED(client, hh)) {
+    if (!WEFT_HASH_ADD(&server->clients, system, client, &client->name, sizeof name)) {
         weft_free(system, client);
         return NULL;
     }
@@ -44,10 +41,10 @@ void weft_served_end(struct weft_served *client, enum weft_status status)
 void weft_served_release_all(struct weft_registry_server *server)
 {
     struct weft_system *system = server->system;
-    struct weft_served *client, *next;
-    HASH_ITER(hh, server->clients, client, next) {
+    struct weft_served *client;
+    WEFT_HASH_FOREACH(&server->clients, client) {
         weft_served_end(client, WEFT_OK);
-        HASH_DEL(server->clients, client);
+        weft_hash_remove(&server->clients, system, &client->hashed);
         weft_free(system, client);
     }
 }
@@ -55,9 +52,7 @@ void weft_served_release_all(struct weft_registry_server *server)
 static struct weft_interest *find(const struct weft_registry_server *server,
                                   struct weft_interest_key key)
 {
-    struct weft_interest *interest;
-    HASH_FIND(hh, server->interests, &key, sizeof key, interest);
-    return interest;
+    return weft_hash_find(&server->interests, &key, sizeof key);
 }
 
 enum weft_status weft_interest_add(struct weft_registry_server *server,
@@ -73,8 +68,8 @@ enum weft_status weft_interest_add(struct weft_registry_server *server,
     if (!interest->client) {
         return WEFT_ERR_MEMORY;
     }
-    HASH_ADD(hh, server->interests, key, sizeof interest->key, interest);
-    if (!WEFT_HASH_ADDED(interest, hh)) {
+    if (!WEFT_HASH_ADD(&server->interests, system, interest, &interest->key,
+                       sizeof interest->key)) {
         return WEFT_ERR_MEMORY;
     }
     TAILQ_INSERT_TAIL(&interest->client->interests, interest, link);
@@ -86,7 +81,7 @@ void weft_interest_remove(struct weft_registry_server *server, struct weft_inter
 {
     struct weft_system *system = server->system;
     struct weft_interest_key key = interest->key;
-    HASH_DEL(server->interests, interest);
+    weft_hash_remove(&server->interests, system, &interest->hashed);
     TAILQ_REMOVE(&interest->client->interests, interest, link);
     weft_observe(system,
                  WEFT_EVENT(weft_event_registry_end, weft_name_key(key.process), key.id, status));

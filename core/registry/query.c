@@ -105,12 +105,13 @@ enum weft_status weft_store_get(struct weft_store *store, const struct weft_valu
     return WEFT_OK;
 }
 
-static const char **list_terms(struct weft_system *system, const struct weft_term *table,
+static const char **list_terms(struct weft_system *system, const struct weft_hash *table,
                                size_t *count)
 {
-    const char **words = weft_alloc(system, (HASH_COUNT(table) + 1) * sizeof *words);
-    for (const struct weft_term *term = table; words && term; term = term->hh.next) {
-        if (term->posting_count > 0) {
+    const char **words = weft_alloc(system, (weft_hash_count(table) + 1) * sizeof *words);
+    const struct weft_term *term;
+    WEFT_HASH_FOREACH(table, term) {
+        if (words && term->posting_count > 0) {
             words[(*count)++] = term->word;
         }
     }
@@ -120,10 +121,10 @@ static const char **list_terms(struct weft_system *system, const struct weft_ter
 static const char **list_segments(const struct weft_store *store, size_t *count)
 {
     const char **names =
-        weft_alloc(store->system, (HASH_COUNT(store->segments) + 1) * sizeof *names);
-    for (const struct weft_segment *segment = store->segments; names && segment;
-         segment = segment->hh.next) {
-        if (segment->exists) {
+        weft_alloc(store->system, (weft_hash_count(&store->segments) + 1) * sizeof *names);
+    const struct weft_segment *segment;
+    WEFT_HASH_FOREACH(&store->segments, segment) {
+        if (names && segment->exists) {
             names[(*count)++] = segment->name;
         }
     }
@@ -150,8 +151,8 @@ enum weft_status weft_store_index(struct weft_store *store, const char *segment,
     if (!found) {
         return WEFT_ERR_NOT_FOUND;
     }
-    result->names = list_terms(store->system, found->tokens, &result->name_count);
-    result->keys = list_terms(store->system, found->keys, &result->key_count);
+    result->names = list_terms(store->system, &found->tokens, &result->name_count);
+    result->keys = list_terms(store->system, &found->keys, &result->key_count);
     WEFT_WIRE_TRY(sort_words(result->names, result->name_count));
     return sort_words(result->keys, result->key_count);
 }

@@ -45,7 +45,7 @@ bool weft_container_matches(const struct weft_container *container,
 
 /* The words on one side of an address, and the index in which to look them up. */
 struct side {
-    struct weft_term *table;
+    const struct weft_hash *table;
     struct weft_rule rule;
     const char *first; /* Of `count` strings, `stride` bytes apart. */
     size_t stride;
@@ -100,14 +100,11 @@ struct weft_selection weft_store_select(const struct weft_store *store,
         return selection;
     }
     struct side tokens = {
-        segment->tokens,         weft_token_rule(address), (const char *)address->tokens,
+        &segment->tokens,        weft_token_rule(address), (const char *)address->tokens,
         sizeof *address->tokens, address->token_count,     0};
-    struct side keys = {segment->keys,
-                        weft_key_rule(address),
-                        (const char *)address->keyvals,
-                        sizeof *address->keyvals,
-                        address->keyval_count,
-                        0};
+    struct side keys = {
+        &segment->keys,           weft_key_rule(address), (const char *)address->keyvals,
+        sizeof *address->keyvals, address->keyval_count,  0};
     narrow(&tokens);
     narrow(&keys);
     const struct side *side = keys.candidates < tokens.candidates ? &keys : &tokens;

@@ -64,7 +64,8 @@ static enum weft_status dump(struct session *session, const struct weft_registry
 
 static enum weft_status clean_up_job(struct weft_registry_server *server, uint32_t job)
 {
-    for (struct weft_served *client = server->clients; client; client = client->hh.next) {
+    struct weft_served *client;
+    WEFT_HASH_FOREACH(&server->clients, client) {
         if (client->name.job == job) {
             weft_served_end(client, WEFT_ERR_CANCELLED);
         }
@@ -81,7 +82,8 @@ static enum weft_status clean_up_process(struct weft_registry_server *server, st
     }
     struct weft_registry_word token = weft_registry_process_token(name);
     struct weft_value_record address = {.tokens = (const char *[]){token.text}, .token_count = 1};
-    for (struct weft_segment *each = server->store.segments; each; each = each->hh.next) {
+    struct weft_segment *each;
+    WEFT_HASH_FOREACH(&server->store.segments, each) {
         address.segment = each->name;
         weft_store_delete(&server->store, &address);
     }

@@ -11,7 +11,7 @@ struct weft_served {
     struct weft_name name;
     bool dead;
     TAILQ_HEAD(, weft_interest) interests; /* Oldest first. */
-    UT_hash_handle hh;
+    struct weft_hashed hashed;
 };
 
 /* What a client's id stands for: a subscription, or its membership of a trigger. */
@@ -23,7 +23,7 @@ struct weft_interest {
     enum weft_notification_kind kind;
     struct weft_served *client;
     TAILQ_ENTRY(weft_interest) link;
-    UT_hash_handle hh;
+    struct weft_hashed hashed;
 };
 
 struct weft_subscriber {
@@ -87,8 +87,8 @@ struct weft_registry_server {
     struct weft_store store;
     uint64_t dropped;
 
-    struct weft_served *clients;
-    struct weft_interest *interests;
+    struct weft_hash clients;
+    struct weft_hash interests;
     bool forgot_a_death; /* For lack of memory; no new gate can then be trusted. */
 
     RB_HEAD(weft_subscriber_tree, weft_subscriber) named_subscribers;

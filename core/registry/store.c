@@ -11,9 +11,7 @@ RB_GENERATE(weft_key_tree, weft_container_key, node, compare_keys)
 
 static struct weft_segment *find_segment(const struct weft_store *store, const char *name)
 {
-    struct weft_segment *segment;
-    HASH_FIND_STR(store->segments, name, segment);
-    return segment;
+    return weft_hash_find(&store->segments, name, strlen(name));
 }
 
 struct weft_segment *weft_segment_find(const struct weft_store *store, const char *name)
@@ -37,8 +35,7 @@ struct weft_segment *weft_segment_open(struct weft_store *store, const char *nam
     memcpy(segment->name, name, length + 1);
     TAILQ_INIT(&segment->containers);
     TAILQ_INIT(&segment->unindexed);
-    HASH_ADD_KEYPTR(hh, store->segments, segment->name, length, segment);
-    if (!WEFT_HASH_ADDED(segment, hh)) {
+    if (!WEFT_HASH_ADD(&store->segments, system, segment, segment->name, length)) {
         weft_free(system, segment);
         return NULL;
     }
@@ -49,23 +46,21 @@ void weft_segment_close(struct weft_store *store, struct weft_segment *segment)
 {
     struct weft_system *system = store->system;
     if (!segment->exists && segment->watch_count == 0) {
-        HASH_DEL(store->segments, segment);
+        weft_hash_remove(&store->segments, system, &segment->hashed);
         weft_free(system, segment);
     }
 }
 
-struct weft_term *weft_term_find(struct weft_term *table, const char *word)
+struct weft_term *weft_term_find(const struct weft_hash *table, const char *word)
 {
-    struct weft_term *term;
-    HASH_FIND_STR(table, word, term);
-    return term;
+    return weft_hash_find(table, word, strlen(word));
 }
 
-struct weft_term *weft_term_open(struct weft_store *store, struct weft_term **table,
+struct weft_term *weft_term_open(struct weft_store *store, struct weft_hash *table,
                                  const char *word)
 {
     struct weft_system *system = store->system;
-    struct weft_term *term = weft_term_find(*table, word);
+    struct weft_term *term = weft_term_find(table, word);
     if (term) {
         return term;
     }
@@ -78,8 +73,7 @@ struct weft_term *weft_term_open(struct weft_store *store, struct weft_term **ta
     term->table = table;
     TAILQ_INIT(&term->postings);
     TAILQ_INIT(&term->anchors);
-    HASH_ADD_KEYPTR(hh, *table, term->word, length, term);
-    if (!WEFT_HASH_ADDED(term, hh)) {
+    if (!WEFT_HASH_ADD(table, system, term, term->word, length)) {
         weft_free(system, term);
         return NULL;
     }
@@ -90,15 +84,14 @@ void weft_term_close(struct weft_store *store, struct weft_term *term)
 {
     struct weft_system *system = store->system;
     if (term->posting_count == 0 && term->anchor_count == 0) {
-        HASH_DEL(*term->table, term);
+        weft_hash_remove(term->table, system, &term->hashed);
         weft_free(system, term);
     }
 }
 
 /* Returns the term's own copy of the word, or NULL. */
 static const char *post(struct weft_store *store, struct weft_posting *posting,
-                        struct weft_container *container, struct weft_term **table,
-                        const char *word)
+                        struct weft_container *container, struct weft_hash *table, const char *word)
 {
     struct weft_term *term = weft_term_open(store, table, word);
     if (!term) {
@@ -205,8 +198,8 @@ void weft_entries_free(struct weft_store *store, struct weft_entry_list *entries
 
 void weft_store_release(struct weft_store *store)
 {
-    struct weft_segment *segment, *next;
-    HASH_ITER(hh, store->segments, segment, next) {
+    struct weft_segment *segment;
+    WEFT_HASH_FOREACH(&store->segments, segment) {
         while (!TAILQ_EMPTY(&segment->containers)) {
             weft_container_destroy(store, TAILQ_FIRST(&segment->containers));
         }

@@ -21,8 +21,8 @@ struct weft_term {
     struct weft_anchor_list anchors;
     size_t posting_count;
     size_t anchor_count;
-    struct weft_term **table;
-    UT_hash_handle hh;
+    struct weft_hash *table;
+    struct weft_hashed hashed;
     char word[];
 };
 
@@ -64,17 +64,17 @@ struct weft_segment {
     bool exists; /* Otherwise only watches keep it. */
     size_t watch_count;
     TAILQ_HEAD(, weft_container) containers;
-    struct weft_term *tokens;
-    struct weft_term *keys;
+    struct weft_hash tokens;
+    struct weft_hash keys;
     struct weft_anchor_list unindexed; /* Watches that any change could concern. */
-    UT_hash_handle hh;
+    struct weft_hashed hashed;
     char name[];
 };
 
 /* Set `system` and leave the rest at zero. */
 struct weft_store {
     struct weft_system *system;
-    struct weft_segment *segments;
+    struct weft_hash segments;
     uint64_t containers_made;
     uint64_t changes;
 };
@@ -96,8 +96,8 @@ struct weft_segment *weft_segment_find(const struct weft_store *store, const cha
 struct weft_segment *weft_segment_open(struct weft_store *store, const char *name);
 void weft_segment_close(struct weft_store *store, struct weft_segment *segment);
 
-struct weft_term *weft_term_find(struct weft_term *table, const char *word);
-struct weft_term *weft_term_open(struct weft_store *store, struct weft_term **table,
+struct weft_term *weft_term_find(const struct weft_hash *table, const char *word);
+struct weft_term *weft_term_open(struct weft_store *store, struct weft_hash *table,
                                  const char *word);
 void weft_term_close(struct weft_store *store, struct weft_term *term);
 

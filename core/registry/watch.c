@@ -25,7 +25,7 @@ static bool minds_other_keys(const struct weft_anchor *anchor)
 }
 
 static enum weft_status hang(struct weft_store *store, const struct weft_anchor *model,
-                             struct weft_term **table, const char *word)
+                             struct weft_hash *table, const char *word)
 {
     struct weft_anchor *anchor = weft_alloc(store->system, sizeof *anchor);
     struct weft_term *term = anchor && word ? weft_term_open(store, table, word) : NULL;
@@ -45,7 +45,7 @@ static enum weft_status hang(struct weft_store *store, const struct weft_anchor 
 }
 
 /* How busy a word is: the watches already on it, and the containers whose changes it would see. */
-static size_t load_of(struct weft_term *table, const char *word)
+static size_t load_of(const struct weft_hash *table, const char *word)
 {
     const struct weft_term *term = weft_term_find(table, word);
     return term ? term->anchor_count + term->posting_count : 0;
@@ -67,7 +67,7 @@ static struct token_choice choose_tokens(const struct weft_segment *segment,
         return quietest;
     }
     for (size_t i = 0; i < address->token_count; i++) {
-        size_t load = load_of(segment->tokens, address->tokens[i]);
+        size_t load = load_of(&segment->tokens, address->tokens[i]);
         all.load += load;
         if (load < quietest.load) {
             quietest = (struct token_choice){i, 1, load};
@@ -83,7 +83,7 @@ static enum weft_status hang_address(struct weft_store *store, const struct weft
     struct token_choice tokens = choose_tokens(segment, address);
     size_t key_load = address->keyval_count > 0 ? 0 : SIZE_MAX;
     for (size_t i = 0; i < address->keyval_count; i++) {
-        key_load += load_of(segment->keys, address->keyvals[i].key);
+        key_load += load_of(&segment->keys, address->keyvals[i].key);
     }
     if (key_load < tokens.load && !minds_other_keys(model)) {
         for (size_t i = 0; i < address->keyval_count; i = weft_address_next_key(address, i)) {
