@@ -8,10 +8,8 @@
 
 #include "core/fragment/events.h"
 #include "core/fragment/packet.h"
+#include "scenarios/checks/checker.h"
 #include "scenarios/format/settings.h"
-#include "scenarios/runner/hook.h"
-#include "sim/engine/hash.h"
-#include "sim/engine/journal.h"
 #include "sim/engine/memory.h"
 
 /* One end of a connection. */
@@ -24,7 +22,7 @@ struct account {
 /* Ranks do not name it, since a run may hold several jobs: the lesser of its contacts does. */
 struct connection {
     struct account ends[2];
-    struct weft_rdma_contact contact;
+    struct weft_rdma_contact key;
     UT_hash_handle hh;
 };
 
@@ -104,12 +102,7 @@ static struct connection *connection_named(struct checker *checker,
                                            const struct weft_rdma_contact *contact)
 {
     struct connection *connection;
-    HASH_FIND(hh, checker->connections, contact, sizeof *contact, connection);
-    if (!connection) {
-        connection = WEFT_NEW(struct connection);
-        connection->contact = *contact;
-        HASH_ADD(hh, checker->connections, contact, sizeof *contact, connection);
-    }
+    WEFT_RECORD_OF(checker->connections, contact, connection);
     return connection;
 }
 
@@ -359,17 +352,4 @@ void weft_fragment_checker_destroy(void *state)
     free(checker);
 }
 
-static void *start(struct weft_run *run)
-{
-    return weft_fragment_checker_start(run->world.engine,
-                                       weft_scenario_uses(run->scenario, "faults", "inject"));
-}
-
-static const struct weft_run_hook fragment_checker = {
-    .name = "check fragment",
-    .stage = WEFT_STAGE_CHECKS,
-    .start = start,
-    .destroy = weft_fragment_checker_destroy,
-};
-
-WEFT_REGISTER(weft_run_hooks, fragment_checker);
+WEFT_CHECKER(fragment, run->world.engine, weft_scenario_uses(run->scenario, "faults", "inject"));

@@ -7,9 +7,7 @@
 #include <inttypes.h>
 
 #include "core/iof/events.h"
-#include "scenarios/runner/hook.h"
-#include "sim/engine/hash.h"
-#include "sim/engine/journal.h"
+#include "scenarios/checks/checker.h"
 
 struct stream_key {
     uint64_t job;
@@ -71,12 +69,7 @@ static struct stream *stream_of(struct checker *checker, const struct weft_event
 {
     struct stream_key key = {*(const uint64_t *)event->detail, event->values[0], event->values[1]};
     struct stream *stream;
-    HASH_FIND(hh, checker->streams, &key, sizeof key, stream);
-    if (!stream) {
-        stream = WEFT_NEW(struct stream);
-        stream->key = key;
-        HASH_ADD(hh, checker->streams, key, sizeof key, stream);
-    }
+    WEFT_RECORD_OF(checker->streams, &key, stream);
     return stream;
 }
 
@@ -86,12 +79,7 @@ static struct sink *sink_of(struct checker *checker, const struct stream *stream
 {
     struct sink_key key = {stream->key, names[0], names[1]};
     struct sink *sink;
-    HASH_FIND(hh, checker->sinks, &key, sizeof key, sink);
-    if (!sink) {
-        sink = WEFT_NEW(struct sink);
-        sink->key = key;
-        HASH_ADD(hh, checker->sinks, key, sizeof key, sink);
-    }
+    WEFT_RECORD_OF(checker->sinks, &key, sink);
     return sink;
 }
 
@@ -200,11 +188,4 @@ void weft_iof_checker_destroy(void *state)
     free(checker);
 }
 
-static void *start(struct weft_run *run)
-{
-    return weft_iof_checker_start(run->world.engine);
-}
-
-static struct weft_run_hook hook = {
-    .name = "iof", .stage = WEFT_STAGE_CHECKS, .start = start, .destroy = weft_iof_checker_destroy};
-WEFT_REGISTER(weft_run_hooks, hook);
+WEFT_CHECKER(iof, run->world.engine);

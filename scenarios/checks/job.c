@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "core/job/events.h"
-#include "scenarios/runner/hook.h"
-#include "sim/engine/journal.h"
+#include "scenarios/checks/checker.h"
 #include "sim/engine/memory.h"
 
 struct rank_history {
@@ -149,11 +148,4 @@ void weft_job_checker_destroy(void *state)
     free(checker);
 }
 
-static void *start(struct weft_run *run)
-{
-    return weft_job_checker_start(run->world.engine);
-}
-
-static struct weft_run_hook hook = {
-    .name = "job", .stage = WEFT_STAGE_CHECKS, .start = start, .destroy = weft_job_checker_destroy};
-WEFT_REGISTER(weft_run_hooks, hook);
+WEFT_CHECKER(job, run->world.engine);

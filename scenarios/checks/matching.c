@@ -10,10 +10,8 @@
 
 #include "core/fragment/events.h"
 #include "core/p2p/transport.h"
+#include "scenarios/checks/checker.h"
 #include "scenarios/format/settings.h"
-#include "scenarios/runner/hook.h"
-#include "sim/engine/hash.h"
-#include "sim/engine/journal.h"
 #include "sim/engine/memory.h"
 
 /* The events share these fields. */
@@ -54,12 +52,7 @@ static struct stream *stream_of(struct checker *checker, const struct weft_actor
     if (stream && memcmp(stream->key, key, sizeof key) == 0) {
         return stream;
     }
-    HASH_FIND(hh, checker->streams, key, sizeof key, stream);
-    if (!stream) {
-        stream = WEFT_NEW(struct stream);
-        memcpy(stream->key, key, sizeof key);
-        HASH_ADD(hh, checker->streams, key, sizeof key, stream);
-    }
+    WEFT_RECORD_OF(checker->streams, key, stream);
     return checker->latest[actor->id] = stream;
 }
 
@@ -226,18 +219,5 @@ void weft_matching_checker_destroy(void *state)
     free(checker);
 }
 
-static void *start(struct weft_run *run)
-{
-    const struct weft_settings *settings = weft_scenario_settings(run->scenario);
-    return weft_matching_checker_start(run->world.engine,
-                                       (uint32_t)settings->fragment.first_sequence);
-}
-
-static const struct weft_run_hook matching_checker = {
-    .name = "check matching",
-    .stage = WEFT_STAGE_CHECKS,
-    .start = start,
-    .destroy = weft_matching_checker_destroy,
-};
-
-WEFT_REGISTER(weft_run_hooks, matching_checker);
+WEFT_CHECKER(matching, run->world.engine,
+             (uint32_t)weft_scenario_settings(run->scenario)->fragment.first_sequence);

@@ -9,9 +9,7 @@
 
 #include "core/qos/attributes.h"
 #include "core/qos/events.h"
-#include "scenarios/runner/hook.h"
-#include "sim/engine/hash.h"
-#include "sim/engine/journal.h"
+#include "scenarios/checks/checker.h"
 
 /* More than any window, and a divisor of 2^32. */
 enum { RESEND_SLOTS = 128 };
@@ -245,11 +243,4 @@ void weft_qos_checker_destroy(void *state)
     free(checker);
 }
 
-static void *start(struct weft_run *run)
-{
-    return weft_qos_checker_start(run->world.engine);
-}
-
-static struct weft_run_hook hook = {
-    .name = "qos", .stage = WEFT_STAGE_CHECKS, .start = start, .destroy = weft_qos_checker_destroy};
-WEFT_REGISTER(weft_run_hooks, hook);
+WEFT_CHECKER(qos, run->world.engine);

@@ -7,11 +7,9 @@
 #include <string.h>
 
 #include "core/job/events.h"
+#include "scenarios/checks/checker.h"
 #include "scenarios/checks/registry_watch.h"
 #include "scenarios/faults/inject_keys.h"
-#include "scenarios/runner/hook.h"
-#include "sim/engine/hash.h"
-#include "sim/engine/journal.h"
 
 enum { CHANGE_MODES = WEFT_MODE_ADDED | WEFT_MODE_DELETED | WEFT_MODE_CHANGED };
 
@@ -66,12 +64,7 @@ static struct entry *entry_of(struct checker *checker, int64_t process, int64_t 
 {
     struct key key = {process, id};
     struct entry *entry;
-    HASH_FIND(hh, checker->entries, &key, sizeof key, entry);
-    if (!entry) {
-        entry = WEFT_NEW(struct entry);
-        entry->key = key;
-        HASH_ADD(hh, checker->entries, key, sizeof key, entry);
-    }
+    WEFT_RECORD_OF(checker->entries, &key, entry);
     return entry;
 }
 
@@ -320,7 +313,7 @@ static void follow(void *context, struct weft_actor *actor, const struct weft_ev
     rule->follow(checker, event);
 }
 
-static void *start(struct weft_run *run)
+static void *weft_registry_checker_start(const struct weft_run *run)
 {
     struct checker *checker = WEFT_NEW(struct checker);
     checker->engine = run->world.engine;
@@ -338,7 +331,7 @@ static void free_gate(struct gate *gate)
     free(gate);
 }
 
-static void destroy(void *state)
+static void weft_registry_checker_destroy(void *state)
 {
     struct checker *checker = state;
     for (struct entry *entry = checker->entries; entry; entry = entry->hh.next) {
@@ -354,6 +347,4 @@ static void destroy(void *state)
     free(checker);
 }
 
-static const struct weft_run_hook hook = {
-    .name = "registry", .stage = WEFT_STAGE_CHECKS, .start = start, .destroy = destroy};
-WEFT_REGISTER(weft_run_hooks, hook);
+WEFT_CHECKER(registry, run);

@@ -5,7 +5,7 @@
 #include "core/base/assert.h"
 #include "core/base/list.h"
 #include "core/wire/buffer.h"
-#include "sim/engine/hash.h"
+#include "scenarios/checks/checker.h"
 
 /* A count, or a list of hooks, under the hash of what it is for. */
 struct cell {
@@ -108,12 +108,7 @@ static struct cell *cell_of(struct weft_oracle *oracle, enum purpose purpose, in
     uint64_t key =
         weft_mix(weft_mix(purpose, (uint64_t)number), weft_hash_bytes(word, strlen(word)));
     struct cell *cell;
-    HASH_FIND(hh, oracle->cells, &key, sizeof key, cell);
-    if (!cell) {
-        cell = WEFT_NEW(struct cell);
-        cell->key = key;
-        HASH_ADD(hh, oracle->cells, key, sizeof key, cell);
-    }
+    WEFT_RECORD_OF(oracle->cells, &key, cell);
     return cell;
 }
 
