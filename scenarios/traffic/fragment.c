@@ -32,8 +32,9 @@ static struct fragment_part *own(struct weft_part *part)
 static bool involves(const void *config, struct weft_name process)
 {
     const struct weft_fragment_traffic *traffic = config;
-    return process.job == WEFT_JOB_APPLICATION && (weft_members_has(&traffic->from, process.rank) ||
-                                                   weft_members_has(&traffic->to, process.rank));
+    return process.job == WEFT_JOB_APPLICATION &&
+           (weft_members_has(&traffic->plan.from, process.rank) ||
+            weft_members_has(&traffic->plan.to, process.rank));
 }
 
 /* Only counts, until there is an array. */
@@ -81,7 +82,7 @@ static enum weft_status lay_out_flows(struct fragment_part *self)
             .direction = i < received ? WEFT_RECEIVING : WEFT_SENDING,
             .courses = &self->courses[i],
             .course_count = count,
-            .serves = weft_members_has(&traffic->from, self->part.self.rank),
+            .serves = weft_members_has(&traffic->plan.from, self->part.self.rank),
         };
         i += count;
     }
@@ -123,7 +124,7 @@ static enum weft_status set_up(struct fragment_part *self)
         .size = part->member->shape.ranks,
     };
     bool sends_any = group->traffic->pattern == WEFT_PATTERN_PING_PONG ||
-                     weft_members_has(&group->traffic->from, spec.rank);
+                     weft_members_has(&group->traffic->plan.from, spec.rank);
     enum weft_status status = weft_p2p_add_communicator(group->p2p, &spec, &group->communicator);
     if (status == WEFT_OK && group->traffic->buffered && sends_any) {
         status = attach(group);

@@ -69,7 +69,7 @@ bool weft_flow_prepare(struct weft_flow *flow)
     struct weft_system *system = group->part->system;
     uint64_t largest = 0;
     for (size_t i = 0; i < flow->course_count; i++) {
-        flow->total += flow->courses[i].route.count;
+        flow->total += flow->courses[i].route.leg.count;
         largest = WEFT_MAX(largest, flow->courses[i].route.largest_bytes);
     }
     flow->buffer_bytes =
@@ -297,7 +297,7 @@ static bool verify(struct weft_flow *flow, const struct weft_slot *slot)
     const struct weft_p2p_status *status = &slot->request->status;
     struct weft_course *course =
         bsearch(&status->source, flow->courses, flow->course_count, sizeof *course, compare_sender);
-    if (!course || course->done == course->route.count) {
+    if (!course || course->done == course->route.leg.count) {
         weft_part_fail(part, WEFT_FAILURE_INVARIANT,
                        "received a message that rank %" PRId32 " never sent", status->source);
         return false;

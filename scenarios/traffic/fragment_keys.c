@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/wire/type.h"
 #include "scenarios/format/memory.h"
 
 #define FIELD(member) WEFT_FIELD(struct weft_fragment_traffic, member)
@@ -25,23 +26,23 @@ static const struct weft_key keys[] = {
     {"pattern", &weft_type_word, FIELD(pattern), .fallback = "stream", .words = patterns,
      .help = "Who sends to whom: each of `from` to each of `to`; each of `from` to its partner in "
              "`to` and back; each of `from` to the next; many to one; or all to all."},
-    {"from", &weft_type_ranks, FIELD(from), .fallback = "all",
+    {"from", &weft_type_ranks, FIELD(plan.from), .fallback = "all",
      .help = "The senders; `stream` and `ping-pong` require it."},
-    {"to", &weft_type_ranks, FIELD(to), .fallback = "all",
+    {"to", &weft_type_ranks, FIELD(plan.to), .fallback = "all",
      .help = "The receivers; `stream`, `ping-pong` and `incast` require it."},
-    {"size", &weft_type_sizes, FIELD(sizes), .fallback = "8B", .max = LARGEST_BYTES,
+    {"size", &weft_type_sizes, FIELD(plan.sizes), .fallback = "8B", .max = LARGEST_BYTES,
      .help = "The length of each message: a size, a list used in turn, or a range."},
-    {"count", &weft_type_count, FIELD(count), .fallback = "1", .min = 1, .max = MOST_MESSAGES,
+    {"count", &weft_type_count, FIELD(plan.count), .fallback = "1", .min = 1, .max = MOST_MESSAGES,
      .help = "Messages from each sender to each of its receivers, or round trips."},
     {"tag", &weft_type_integer, LIST_FIELD(tags), .fallback = "0", .min = INT32_MIN,
      .max = INT32_MAX, .help = "The tag, or a list used in turn; those below -1 are internal."},
     {"mode", &weft_type_word, LIST_FIELD(modes), .fallback = "standard",
      .words = weft_send_mode_words, .help = "The send mode, or a list used in turn."},
-    {"interval", &weft_type_duration, FIELD(interval_ns), .fallback = "0ns", .max = LONGEST_NS,
+    {"interval", &weft_type_duration, FIELD(plan.interval_ns), .fallback = "0ns", .max = LONGEST_NS,
      .help = "Message n to each receiver leaves no sooner than n intervals after the start."},
     {"window", &weft_type_count, FIELD(window), .min = 1, .max = WIDEST_WINDOW,
      .help = "Requests outstanding for each peer; by default as many as hold 1 MiB, from 2 to 16."},
-    {"csv", &weft_type_recording, FIELD(recording), .max = LARGEST_BYTES,
+    {"csv", &weft_type_recording, FIELD(plan.recording), .max = LARGEST_BYTES,
      .help = "A file of recorded messages, with the columns time, from, to, size and tag."},
     {"any_source", &weft_type_bool, FIELD(any_source), .fallback = "false",
      .help = "Receives name no sender."},
@@ -73,93 +74,49 @@ static bool given(const struct weft_node *map, const char *key)
     return weft_node_get(map, key) != NULL;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static uint64_t pair_key(uint32_t first, uint32_t second)
-{
-    return (uint64_t)first << 32 | second;
-}
-
-static int compare_recorded(const void *left, const void *right)
-{
-    const struct weft_recorded *a = *(const struct weft_recorded *const *)left;
-    const struct weft_recorded *b = *(const struct weft_recorded *const *)right;
-    int order = compare_numbers(pair_key(a->from, a->to), pair_key(b->from, b->to));
-    return order != 0 ? order : (a > b) - (a < b);
-}
-
 static int compare_by_receiver(const void *left, const void *right)
 {
     const struct weft_route *a = left;
     const struct weft_route *b = right;
-    return compare_numbers(pair_key(a->to, a->from), pair_key(b->to, b->from));
+    return WEFT_ORDER(weft_plan_pair(a->to, a->from), weft_plan_pair(b->to, b->from));
 }
 
-static void index_recording(struct weft_arena *arena, struct weft_fragment_traffic *traffic)
+static void list_routes(struct weft_arena *arena, struct weft_fragment_traffic *traffic)
 {
-    size_t count = traffic->recording.count;
-    const struct weft_recorded **sorted = weft_arena_alloc(arena, count, sizeof *sorted);
-    for (size_t i = 0; i < count; i++) {
-        sorted[i] = &traffic->recording.messages[i];
-    }
-    qsort(sorted, count, sizeof *sorted, compare_recorded);
-
     struct weft_route *routes = NULL;
-    struct weft_route *route = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!route || route->from != sorted[i]->from || route->to != sorted[i]->to) {
-            route = WEFT_APPEND(routes, traffic->route_count);
-            *route = (struct weft_route){sorted[i]->from, sorted[i]->to, 0, 0, &sorted[i]};
+    for (size_t first = 0; first < traffic->plan.recording.count;) {
+        const struct weft_recorded *message = traffic->plan.by_pair[first];
+        struct weft_route *route = WEFT_APPEND(routes, traffic->route_count);
+        *route = (struct weft_route){message->from, message->to,
+                                     weft_plan_leg(&traffic->plan, message->from, message->to)};
+        for (uint64_t i = 0; i < route->leg.count; i++) {
+            route->largest_bytes = WEFT_MAX(route->largest_bytes, route->leg.recorded[i]->bytes);
         }
-        route->count++;
-        route->largest_bytes = WEFT_MAX(route->largest_bytes, sorted[i]->bytes);
-        traffic->largest_bytes = WEFT_MAX(traffic->largest_bytes, sorted[i]->bytes);
+        traffic->largest_bytes = WEFT_MAX(traffic->largest_bytes, route->largest_bytes);
+        first += route->leg.count;
     }
-    size_t bytes = traffic->route_count * sizeof *routes;
     struct weft_route *by_receiver = weft_arena_alloc(arena, traffic->route_count, sizeof *routes);
     struct weft_route *by_sender = weft_arena_alloc(arena, traffic->route_count, sizeof *routes);
-    memcpy(by_sender, routes, bytes);
-    memcpy(by_receiver, routes, bytes);
+    memcpy(by_sender, routes, traffic->route_count * sizeof *routes);
+    memcpy(by_receiver, routes, traffic->route_count * sizeof *routes);
     qsort(by_receiver, traffic->route_count, sizeof *routes, compare_by_receiver);
     traffic->routes[WEFT_SENDING] = by_sender;
     traffic->routes[WEFT_RECEIVING] = by_receiver;
-    traffic->from = traffic->recording.senders;
-    traffic->to = traffic->recording.receivers;
     free(routes);
-}
-
-static bool check_recording(struct weft_decoder *decoder, struct weft_fragment_traffic *traffic,
-                            const struct weft_node *map)
-{
-    static const char *const replaced[] = {
-        "pattern", "from", "to", "size", "count", "tag", "interval", "persistent",
-    };
-    for (size_t i = 0; i < WEFT_COUNT_OF(replaced); i++) {
-        if (given(map, replaced[i])) {
-            return weft_reject(decoder, weft_node_at(map, replaced[i]),
-                               "remove it: the file describes each message",
-                               "'%s' cannot be used with 'csv'", replaced[i]);
-        }
-    }
-    index_recording(weft_decoder_arena(decoder), traffic);
-    return true;
 }
 
 static bool check_partners(struct weft_decoder *decoder,
                            const struct weft_fragment_traffic *traffic, const struct weft_node *map)
 {
-    if (traffic->from.count != traffic->to.count) {
+    if (traffic->plan.from.count != traffic->plan.to.count) {
         return weft_reject(decoder, weft_node_at(map, "to"), "list one partner for each of 'from'",
-                           "ping-pong has %u ranks in 'from' but %u in 'to'", traffic->from.count,
-                           traffic->to.count);
+                           "ping-pong has %u ranks in 'from' but %u in 'to'",
+                           traffic->plan.from.count, traffic->plan.to.count);
     }
-    for (uint32_t i = 0; i < traffic->to.count; i++) {
-        if (weft_members_has(&traffic->from, traffic->to.items[i])) {
+    for (uint32_t i = 0; i < traffic->plan.to.count; i++) {
+        if (weft_members_has(&traffic->plan.from, traffic->plan.to.items[i])) {
             return weft_reject(decoder, weft_node_at(map, "to"), "give each rank one partner",
-                               "rank %u is in both 'from' and 'to'", traffic->to.items[i]);
+                               "rank %u is in both 'from' and 'to'", traffic->plan.to.items[i]);
         }
     }
     return true;
@@ -184,18 +141,18 @@ static bool check_pattern(struct weft_decoder *decoder, struct weft_fragment_tra
     case WEFT_PATTERN_PING_PONG:
         return check_partners(decoder, traffic, map);
     case WEFT_PATTERN_INCAST:
-        if (traffic->to.count != 1) {
+        if (traffic->plan.to.count != 1) {
             return weft_reject(decoder, weft_node_at(map, "to"), "name one rank",
                                "an incast has one receiver");
         }
         break;
     case WEFT_PATTERN_RING:
     case WEFT_PATTERN_ALL_TO_ALL:
-        if (given(map, "to") && !(traffic->to.all && traffic->from.all)) {
+        if (given(map, "to") && !(traffic->plan.to.all && traffic->plan.from.all)) {
             return weft_reject(decoder, weft_node_at(map, "to"), "list its members in 'from'",
                                "the pattern %s takes no 'to'", patterns[pattern]);
         }
-        traffic->to = traffic->from;
+        traffic->plan.to = traffic->plan.from;
         break;
     }
     return true;
@@ -215,7 +172,7 @@ static bool check_tags(struct weft_decoder *decoder, const struct weft_fragment_
         }
     }
     if (traffic->any_source && !traffic->any_tag &&
-        (traffic->tags.count > 1 || traffic->recording.count > 0)) {
+        (traffic->tags.count > 1 || traffic->plan.recording.count > 0)) {
         return weft_reject(decoder, weft_node_at(map, "any_source"), "add 'any_tag: true'",
                            "a receive from any source cannot know which tag comes next");
     }
@@ -230,7 +187,7 @@ static bool check_requests(struct weft_decoder *decoder,
         return weft_reject(decoder, weft_node_at(map, key), "give one, or leave the key out",
                            "the list of '%s' is empty", key);
     }
-    bool uniform = traffic->sizes.count == 1 && traffic->tags.count == 1 &&
+    bool uniform = traffic->plan.sizes.count == 1 && traffic->tags.count == 1 &&
                    traffic->modes.count == 1 && traffic->probing == WEFT_PROBING_NONE &&
                    traffic->cancelling == WEFT_CANCELLING_NONE;
     if (traffic->persistent && !uniform) {
@@ -269,14 +226,16 @@ static bool check(struct weft_decoder *decoder, void *value, const struct weft_n
     if (!given(map, "receive_size")) {
         traffic->receive_bytes = UINT64_MAX;
     }
+    if (!weft_plan_check(decoder, &traffic->plan, map,
+                         (const char *[]){"pattern", "tag", "persistent", NULL})) {
+        return false;
+    }
     if (given(map, "csv")) {
-        if (!check_recording(decoder, traffic, map)) {
-            return false;
-        }
+        list_routes(weft_decoder_arena(decoder), traffic);
     } else {
-        traffic->largest_bytes = traffic->sizes.count == 0 ? traffic->sizes.max : 0;
-        for (size_t i = 0; i < traffic->sizes.count; i++) {
-            traffic->largest_bytes = WEFT_MAX(traffic->largest_bytes, traffic->sizes.items[i]);
+        traffic->largest_bytes = traffic->plan.sizes.count == 0 ? traffic->plan.sizes.max : 0;
+        for (size_t i = 0; i < traffic->plan.sizes.count; i++) {
+            traffic->largest_bytes = WEFT_MAX(traffic->largest_bytes, traffic->plan.sizes.items[i]);
         }
         if (!check_pattern(decoder, traffic, map)) {
             return false;
@@ -326,12 +285,11 @@ static void walk_recording(const struct walk *walk)
 static void visit_peer(const struct walk *walk, uint32_t peer)
 {
     bool sending = walk->direction == WEFT_SENDING;
-    struct weft_route route = {
-        .from = sending ? walk->rank : peer,
-        .to = sending ? peer : walk->rank,
-        .count = walk->traffic->count,
-        .largest_bytes = walk->traffic->largest_bytes,
-    };
+    uint32_t from = sending ? walk->rank : peer, to = sending ? peer : walk->rank;
+    struct weft_route route = {from,
+                               to,
+                               {walk->traffic->plan.count, .size_stream = weft_plan_pair(from, to)},
+                               walk->traffic->largest_bytes};
     walk->visit(walk->context, &route);
 }
 
@@ -342,15 +300,15 @@ void weft_routes_visit(const struct weft_fragment_traffic *traffic, uint32_t ran
     struct walk walk = {traffic, rank, direction, visit, context};
     bool sending = direction == WEFT_SENDING;
     if (traffic->pattern == WEFT_PATTERN_PING_PONG) {
-        sending = weft_members_has(&traffic->from, rank);
+        sending = weft_members_has(&traffic->plan.from, rank);
     }
-    const struct weft_members *near = sending ? &traffic->from : &traffic->to;
-    const struct weft_members *far = sending ? &traffic->to : &traffic->from;
+    const struct weft_members *near = sending ? &traffic->plan.from : &traffic->plan.to;
+    const struct weft_members *far = sending ? &traffic->plan.to : &traffic->plan.from;
     int64_t place = weft_members_find(near, rank);
     if (place < 0) {
         return;
     }
-    if (traffic->recording.count > 0) {
+    if (traffic->plan.recording.count > 0) {
         walk_recording(&walk);
     } else if (traffic->pattern == WEFT_PATTERN_PING_PONG) {
         visit_peer(&walk, far->items[place]);
@@ -370,19 +328,13 @@ void weft_routes_visit(const struct weft_fragment_traffic *traffic, uint32_t ran
 struct weft_planned weft_route_message(const struct weft_fragment_traffic *traffic,
                                        const struct weft_route *route, uint64_t index)
 {
-    enum weft_send_mode mode =
-        traffic->modes.items[(uint32_t)index % (uint32_t)traffic->modes.count];
-    if (route->recorded) {
-        const struct weft_recorded *recorded = route->recorded[index];
-        return (struct weft_planned){recorded->bytes, recorded->tag, mode, recorded->time_ns};
-    }
-    struct weft_planned planned = {
-        .bytes = weft_sizes_at(&traffic->sizes, pair_key(route->from, route->to), index),
-        .tag = traffic->tags.items[(uint32_t)index % (uint32_t)traffic->tags.count],
-        .mode = mode,
+    struct weft_recorded message = weft_plan_message(&traffic->plan, route->leg, index);
+    return (struct weft_planned){
+        .bytes = message.bytes,
+        .tag = route->leg.recorded
+                   ? message.tag
+                   : traffic->tags.items[(uint32_t)index % (uint32_t)traffic->tags.count],
+        .mode = traffic->modes.items[(uint32_t)index % (uint32_t)traffic->modes.count],
+        .time_ns = message.time_ns,
     };
-    if (__builtin_mul_overflow(index, traffic->interval_ns, &planned.time_ns)) {
-        planned.time_ns = UINT64_MAX;
-    }
-    return planned;
 }

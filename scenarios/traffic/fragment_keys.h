@@ -3,7 +3,7 @@
 #define WEFT_TRAFFIC_FRAGMENT_KEYS_H
 
 #include "core/p2p/transport.h"
-#include "scenarios/format/recording.h"
+#include "scenarios/traffic/plan.h"
 
 /* An item's contexts are its index times this, and those up to the next item's. */
 enum { WEFT_CONTEXTS_PER_ITEM = 256 };
@@ -28,22 +28,16 @@ enum weft_direction { WEFT_SENDING, WEFT_RECEIVING, WEFT_DIRECTIONS };
 struct weft_route {
     uint32_t from;
     uint32_t to;
-    uint64_t count;
+    struct weft_leg leg;
     uint64_t largest_bytes;
-    const struct weft_recorded *const *recorded; /* NULL unless they come from a recording. */
 };
 
 struct weft_fragment_traffic {
     enum weft_pattern pattern;
-    struct weft_members from;
-    struct weft_members to;
-    struct weft_sizes sizes;
-    uint64_t count;
+    struct weft_plan plan;
     WEFT_LIST_OF(int32_t) tags;
     WEFT_LIST_OF(enum weft_send_mode) modes;
-    uint64_t interval_ns;
     uint32_t window;
-    struct weft_recording recording;
     bool any_source;
     bool any_tag;
     uint64_t receive_after_ns;

@@ -1,4 +1,4 @@
-/* When `qos` and `proxy` traffic sends what: by a rule, or as a recording says. */
+/* When `fragment`, `qos` and `proxy` traffic sends what: by a rule, or as a recording says. */
 #ifndef WEFT_TRAFFIC_PLAN_H
 #define WEFT_TRAFFIC_PLAN_H
 
@@ -18,11 +18,21 @@ struct weft_plan {
 struct weft_leg {
     uint64_t count;
     const struct weft_recorded *const *recorded; /* NULL without a recording. */
+    uint64_t size_stream; /* Legs that differ in this draw different sizes from a range. */
 };
 
-/* Rejects keys that `csv` replaces, and takes `from` and `to` from the recording, if any. */
+/* Orders pairs by their first rank and then their second. */
+static inline uint64_t weft_plan_pair(uint32_t first, uint32_t second)
+{
+    return (uint64_t)first << 32 | second;
+}
+
+/*
+ * With `csv`, rejects the plan's other keys and those of `also_replaced`, which ends with NULL, and
+ * takes `from` and `to` from the recording.
+ */
 bool weft_plan_check(struct weft_decoder *decoder, struct weft_plan *plan,
-                     const struct weft_node *map);
+                     const struct weft_node *map, const char *const *also_replaced);
 
 struct weft_leg weft_plan_leg(const struct weft_plan *plan, uint32_t from, uint32_t to);
 

@@ -214,7 +214,7 @@ static bool check(struct weft_decoder *decoder, void *value, const struct weft_n
 {
     struct weft_proxy_traffic *traffic = value;
     struct weft_plan *plan = &traffic->plan;
-    if (!weft_plan_check(decoder, plan, map)) {
+    if (!weft_plan_check(decoder, plan, map, (const char *[]){"stream", "sinks", NULL})) {
         return false;
     }
     if (plan->by_pair) {

@@ -187,7 +187,8 @@ static bool check(struct weft_decoder *decoder, void *value, const struct weft_n
 {
     struct weft_qos_traffic *traffic = value;
     struct weft_plan *plan = &traffic->plan;
-    if (!weft_plan_check(decoder, plan, map) || !check_attributes(decoder, traffic, map)) {
+    if (!weft_plan_check(decoder, plan, map, (const char *[]){NULL}) ||
+        !check_attributes(decoder, traffic, map)) {
         return false;
     }
     if (plan->from.count == 0 || plan->to.count == 0) {

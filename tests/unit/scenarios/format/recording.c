@@ -29,7 +29,8 @@ WEFT_TEST(recording, reads_what_spreadsheets_save)
         char *text = scenario_around(forms[i]);
         struct weft_scenario *scenario = load(text);
         const struct weft_recording *recording =
-            &((const struct weft_fragment_traffic *)scenario->traffic.items[0].value)->recording;
+            &((const struct weft_fragment_traffic *)scenario->traffic.items[0].value)
+                 ->plan.recording;
         CHECK_EQUAL(recording->count, 2);
         const struct weft_recorded *a = &recording->messages[0], *b = &recording->messages[1];
         weft_test_check(a->time_ns == 0 && a->from == 0 && a->to == 1 && a->bytes == 8 &&

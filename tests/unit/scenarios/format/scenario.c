@@ -120,10 +120,10 @@ WEFT_TEST(scenario, merge_keys_yield_to_own_keys_and_to_earlier_maps)
                                           "  <<: *a\n"
                                           "  count: *seven\n"
                                           "...\n---\n");
-    CHECK_EQUAL(fragment_at(scenario, 0)->count, 5);
+    CHECK_EQUAL(fragment_at(scenario, 0)->plan.count, 5);
     CHECK_EQUAL(fragment_at(scenario, 0)->window, 3);
-    CHECK_EQUAL(fragment_at(scenario, 0)->sizes.max, 2048);
-    CHECK_EQUAL(fragment_at(scenario, 1)->count, 7);
+    CHECK_EQUAL(fragment_at(scenario, 0)->plan.sizes.max, 2048);
+    CHECK_EQUAL(fragment_at(scenario, 1)->plan.count, 7);
     weft_scenario_destroy(scenario);
 }
 
@@ -135,12 +135,12 @@ WEFT_TEST(scenario, ranks_keep_their_order_and_can_be_found)
     const struct weft_fragment_traffic *traffic = fragment_at(scenario, 0);
     static const int positions[] = {-1, 1, 2, 3, 4, 5, 0, -1, -1};
     for (uint32_t rank = 0; rank < WEFT_COUNT_OF(positions); rank++) {
-        CHECK_EQUAL(weft_members_find(&traffic->from, rank), positions[rank]);
-        CHECK_EQUAL(weft_members_has(&traffic->to, rank), rank < 8);
+        CHECK_EQUAL(weft_members_find(&traffic->plan.from, rank), positions[rank]);
+        CHECK_EQUAL(weft_members_has(&traffic->plan.to, rank), rank < 8);
     }
     unsigned drawn = 0;
     for (uint64_t i = 0; i < 100; i++) {
-        drawn |= 1u << weft_sizes_at(&traffic->sizes, 1, i);
+        drawn |= 1u << weft_sizes_at(&traffic->plan.sizes, 1, i);
     }
     CHECK_EQUAL(drawn, 0xf << 10);
     weft_scenario_destroy(scenario);
@@ -168,8 +168,8 @@ WEFT_TEST(scenario, settings_reach_any_key)
     struct weft_scenario *scenario =
         load_with(SOME_TRAFFIC, &(struct weft_overrides){.settings = {settings, 4}});
     CHECK_EQUAL(weft_scenario_device(scenario)->link_layer, WEFT_LINK_ROCE);
-    CHECK_EQUAL(fragment_at(scenario, 0)->count, 9);
-    CHECK_EQUAL(fragment_at(scenario, 0)->sizes.count, 2);
+    CHECK_EQUAL(fragment_at(scenario, 0)->plan.count, 9);
+    CHECK_EQUAL(fragment_at(scenario, 0)->plan.sizes.count, 2);
     CHECK_EQUAL(scenario->expect.counters.items[0].bounds.max, 4);
     weft_scenario_destroy(scenario);
 
