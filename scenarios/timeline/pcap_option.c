@@ -7,19 +7,25 @@
 #include "scenarios/timeline/roce.h"
 #include "sim/device/events.h"
 
-enum { OPTION_PCAP = 0x730 };
+enum { OPTION_PCAP = 0x730, OPTION_PAYLOADS };
 
 /* Opened by the command. Each run, in its fork, appends to it. */
 static struct weft_draft capture;
 static const char *path;
+static struct weft_roce_file file;
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    (void)state;
     if (key == OPTION_PCAP) {
         path = argument;
+    } else if (key == OPTION_PAYLOADS) {
+        file.payloads = true;
+    } else if (key == ARGP_KEY_END && file.payloads && !path) {
+        argp_error(state, "--payloads needs --pcap FILE");
+    } else {
+        return ARGP_ERR_UNKNOWN;
     }
-    return key == OPTION_PCAP ? 0 : ARGP_ERR_UNKNOWN;
+    return 0;
 }
 
 static bool begin(void)
@@ -30,7 +36,8 @@ static bool begin(void)
     if (!weft_draft_open(&capture, path)) {
         return false;
     }
-    weft_roce_write_header(capture.stream);
+    file.out = capture.stream;
+    weft_roce_write_header(file.out);
     return true;
 }
 
@@ -42,6 +49,7 @@ static bool finish(struct weft_report *report)
 
 static const struct argp_option options[] = {
     {"pcap", OPTION_PCAP, "FILE", 0, "Write the packets' headers to FILE as RoCEv2, for Wireshark"},
+    {"payloads", OPTION_PAYLOADS, NULL, 0, "With --pcap: keep the packets' payloads too"},
     {0},
 };
 
@@ -55,7 +63,7 @@ static void *start(struct weft_run *run)
     if (!capture.stream) {
         return NULL;
     }
-    weft_journal_listen(run->world.engine, &weft_event_send, weft_roce_capture, capture.stream);
+    weft_journal_listen(run->world.engine, &weft_event_send, weft_roce_capture, &file);
     return run;
 }
 

@@ -2,10 +2,11 @@
 #include "scenarios/timeline/roce.h"
 
 #include <arpa/inet.h>
+#include <string.h>
 
 #include "core/base/bytes.h"
 #include "sim/device/devices.h"
-#include "sim/device/events.h"
+#include "sim/device/peek.h"
 
 enum {
     ETHERNET_BYTES = 14,
@@ -14,7 +15,8 @@ enum {
     BTH_BYTES = 12,
     ICRC_BYTES = 4,
     BTH_AT = ETHERNET_BYTES + IP_BYTES + UDP_BYTES,
-    FRAME_BYTES_MAX = 128,
+    RECORD_HEADER_BYTES = 16,
+    FRAME_BYTES_MAX = 128 + 4096, /* The longest headers, and the largest MTU. */
     ROCE_PORT = 4791,
     PSN_MASK = 0xffffff,
 };
@@ -50,6 +52,7 @@ struct packet {
     enum weft_wire_op op;
     enum position position;
     uint32_t psn;
+    uint32_t offset; /* Of its payload, in the message. */
     uint32_t payload;
 };
 
@@ -102,7 +105,9 @@ static uint8_t *put_extended_headers(uint8_t *at, const struct packet *packet)
         at = weft_put(weft_put(at, syndrome_of(packet), 1), 0, 3);
     }
     if (op == WEFT_WIRE_ATOMIC_RESPONSE) {
-        at = weft_put(at, 0, 8);
+        uint64_t found = 0;
+        weft_wire_peek(detail, 0, &found, sizeof found);
+        at = weft_put(at, found, 8);
     }
     if (closes && (op == WEFT_WIRE_SEND_IMM || op == WEFT_WIRE_WRITE_IMM)) {
         at = weft_put(at, ntohl(detail->immediate), 4);
@@ -148,18 +153,23 @@ static void put_network_headers(uint8_t *frame, const struct packet *packet, uin
              2);
 }
 
-static void write_packet(FILE *out, const struct packet *packet)
+static void write_packet(const struct weft_roce_file *file, const struct packet *packet)
 {
-    uint8_t record[16 + FRAME_BYTES_MAX] = {0};
-    uint8_t *frame = record + 16;
+    uint8_t record[RECORD_HEADER_BYTES + FRAME_BYTES_MAX];
+    uint8_t *frame = record + RECORD_HEADER_BYTES;
     uint32_t headers = (uint32_t)(put_transport_headers(frame + BTH_AT, packet) - frame);
-    uint32_t frame_bytes = headers + packet->payload + (-packet->payload & 3) + ICRC_BYTES;
-    uint32_t captured = packet->payload == 0 ? frame_bytes : headers;
+    uint32_t trailer = (-packet->payload & 3) + ICRC_BYTES;
+    uint32_t frame_bytes = headers + packet->payload + trailer;
+    bool whole = packet->payload == 0 ||
+                 (file->payloads &&
+                  weft_wire_peek(packet->detail, packet->offset, frame + headers, packet->payload));
+    uint32_t captured = whole ? frame_bytes : headers;
+    memset(frame + frame_bytes - trailer, 0, trailer);
     put_network_headers(frame, packet, frame_bytes);
     uint64_t now_ns = packet->sender->engine->now_ns;
     uint8_t *at = weft_put(weft_put(record, now_ns / 1000000000, 4), now_ns % 1000000000, 4);
     weft_put(weft_put(at, captured, 4), frame_bytes, 4);
-    fwrite(record, 16 + captured, 1, out);
+    fwrite(record, RECORD_HEADER_BYTES + captured, 1, file->out);
 }
 
 void weft_roce_capture(void *context, struct weft_actor *actor, const struct weft_event *event)
@@ -175,6 +185,7 @@ void weft_roce_capture(void *context, struct weft_actor *actor, const struct wef
     uint64_t offset = detail->offset;
     uint64_t end = offset + (uint64_t)event->values[FIELD_LENGTH];
     do {
+        packet.offset = (uint32_t)offset;
         packet.payload = (uint32_t)WEFT_MIN(end - offset, detail->mtu);
         bool closes = offset + packet.payload >= detail->message_length;
         packet.position = offset == 0 ? (closes ? ONLY : FIRST) : closes ? LAST : MIDDLE;

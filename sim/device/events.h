@@ -46,6 +46,7 @@ struct weft_wire_detail {
     uint64_t remote_address;
     uint64_t compare_add;
     uint64_t swap;
+    const struct weft_packet *packet; /* For weft_wire_peek. */
 };
 
 /* "device.post_send": qp, opcode, length. The actor is the process or thread that posts. */

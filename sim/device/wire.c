@@ -185,6 +185,7 @@ static void record(const struct weft_qp *qp, const struct weft_packet *packet, b
         .remote_address = request->remote_address,
         .compare_add = request->atomic.compare_add,
         .swap = request->atomic.swap,
+        .packet = packet,
     };
     weft_record(qp->actor, &(struct weft_event){sending ? &weft_event_send : &weft_event_deliver,
                                                 {packet->op, qp->number,

@@ -2,7 +2,7 @@
 import json
 import re
 
-from harness import WEFT, run, scenario, weft
+from harness import BUILD, ROOT, WEFT, run, scenario, weft
 
 TRAFFIC = """
 name: "<script>window.broken = 1</script>"
@@ -22,8 +22,27 @@ OPCODES = {
 }
 
 
-def decode(capture, *fields):
-    arguments = [word for field in fields for word in ("-e", field)]
+TEXTS = """
+#include <mpi.h>
+#include <stdio.h>
+static char text[100000];
+int main(int argc, char **argv)
+{
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 10000; i++)
+        sprintf(text + 9 * i, "word%04d ", i);
+    MPI_Bcast(text + 9 * 7, 9, MPI_CHAR, 0, MPI_COMM_WORLD);
+    MPI_Bcast(text, 90000, MPI_CHAR, 1, MPI_COMM_WORLD);
+    return MPI_Finalize();
+}
+"""
+NO_GUESSING = re.search(r"tshark -r run.pcap (.*)", (ROOT / "docs" / "races.md").read_text())[1].split()
+
+
+def decode(capture, *fields, options=()):
+    arguments = [*options, *(word for field in fields for word in ("-e", field))]
     lines = run("tshark", "-n", "-r", capture, "-o", "ip.check_checksum:TRUE", "-T", "fields",
                 *arguments).stdout.splitlines()
     return [line.split("\t") for line in lines]
@@ -47,13 +66,32 @@ def test_a_capture_decodes_and_matches_the_trace(tmp_path):
     assert not packets
 
 
+def test_payloads_are_the_program_s_bytes_and_change_nothing(tmp_path):
+    (tmp_path / "texts.c").write_text(TEXTS)
+    run(BUILD / "bin" / "weftcc", "texts.c", "-o", "texts", cwd=tmp_path)
+    digests = {weft(tmp_path, "run", *options, "-n", 2, "--", "./texts").json["runs"][0]["digest"]
+               for options in ([], ["--pcap", "headers.pcap"], ["--pcap", "run.pcap", "--payloads"])}
+    assert len(digests) == 1
+    assert b"word0007" not in (tmp_path / "headers.pcap").read_bytes()
+    packets = decode(tmp_path / "run.pcap", "ip.src", "data.data", "_ws.malformed", options=NO_GUESSING)
+    assert not any(packet[2] for packet in packets)
+    first, second = (b"".join(bytes.fromhex(data) for source, data, _ in packets if source == f"198.18.0.{host}")
+                     for host in (1, 2))
+    assert re.findall(rb"word\d{4}", first) == [b"word0007"]
+    # Headers and padding cut a word where one message ends.
+    words = re.findall(rb"word(\d{4})", second)
+    assert words == sorted(set(words)) and len(words) > 9990
+    assert "needs --pcap" in weft(tmp_path, "run", "--payloads", "-n", 2, "--", "./texts", status=2).stderr
+
+
 def test_a_capture_decodes_reads_and_atomics(tmp_path):
     programs = "".join(f"  - {{node: n{node}, run: [{tool}, -n, 5, -p, {port}{size}{', n0' * node}]}}\n"
                        for tool, port, size in (("ib_read_bw", 7001, ", -s, 9000"), ("ib_atomic_bw", 7002, ""))
                        for node in (0, 1))
-    weft(tmp_path, "run", scenario(tmp_path, "programs:\n" + programs), "--pcap", "run.pcap")
-    packets = decode(tmp_path / "run.pcap", "infiniband.bth.opcode", "_ws.malformed")
-    assert {tuple(packet) for packet in packets} == {(str(opcode), "") for opcode in (12, 13, 14, 15, 18, 20)}
+    weft(tmp_path, "run", scenario(tmp_path, "programs:\n" + programs), "--pcap", "run.pcap", "--payloads")
+    packets = decode(tmp_path / "run.pcap", "infiniband.bth.opcode", "_ws.malformed", "data.len", options=NO_GUESSING)
+    assert {tuple(packet) for packet in packets} == {
+        ("12", "", ""), ("13", "", "4096"), ("14", "", "4096"), ("15", "", "808"), ("18", "", ""), ("20", "", "")}
 
 
 def test_a_chrome_trace_is_json_with_the_same_events(tmp_path):
