@@ -176,6 +176,17 @@ static void *start(struct weft_run *run)
     return &jobs;
 }
 
+/* A rank that has yet to wake is slow, not stuck. */
+static uint64_t progress_ns(void *state)
+{
+    (void)state;
+    uint64_t latest_ns = 0;
+    for (const struct weft_sim_mpi_job *job = jobs; job; job = job->next) {
+        latest_ns = WEFT_MAX(latest_ns, job->fibers.waking_ns);
+    }
+    return latest_ns;
+}
+
 static void attach_debugger(void)
 {
     weft_debugger_attach(getpid());
@@ -227,6 +238,7 @@ static struct weft_run_hook mpi_hook = {.name = "mpi",
                                         .stage = WEFT_STAGE_WORKLOADS,
                                         .prepare = prepare,
                                         .start = start,
+                                        .progress_ns = progress_ns,
                                         .stop = stop,
                                         .destroy = destroy};
 WEFT_REGISTER(weft_run_hooks, mpi_hook);

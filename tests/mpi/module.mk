@@ -12,6 +12,8 @@ test-products: $(MPI_TEST_PROGRAMS) $(BUILD)/tests/mpi/programs/objects
 $(MPI_TEST_PROGRAMS): $(BUILD)/%: %.c $(MPI_TEST_HEADERS) $(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)
 	$(call step,CC) $(BUILD)/bin/weftcc $(MPI_TEST_FLAGS) $< -o $@ -Wl,--as-needed -libverbs
 
+$(BUILD)/tests/mpi/programs/hybrid: MPI_TEST_FLAGS += -fopenmp
+
 $(BUILD)/tests/mpi/programs/objects: tests/mpi/programs/objects.cpp $(MPI_TEST_HEADERS) \
 		$(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)
 	$(call step,CXX) $(BUILD)/bin/weftcxx $(MPI_TEST_FLAGS) $< -o $@

@@ -1,4 +1,5 @@
 """Ranks share the simulator's process, and must not be able to tell."""
+import os
 import re
 
 import pytest
@@ -88,7 +89,7 @@ def test_errx_ends_only_its_rank(tmp_path):
     ("overflow", "crash", r"rank 1 had a stack overflow.*\n  in recurse \(.*hosting.c:\d+\)"),
     ("null", "crash", r"rank 1 was killed by SIGSEGV.*\n  in ends \(.*hosting.c:\d+\)"),
     ("assert", "crash", r"rank 1 was killed by SIGABRT(.|\n)*hosting.c:\d+: ends: Assertion"),
-    ("raise", "crash", r"rank 1 .*signal 15"),
+    ("raise", "crash", r"rank 1 was killed by SIGTERM.*\n  in ends \(.*hosting.c:\d+\)"),
     ("MPI_Abort", "exit", r"rank 1 in MPI_Abort \(.*hosting.c:\d+\).*code 7"),
     ("exit", "exit", r"rank 1 exited with status 3"),
     ("quietly", "misuse", r"rank 1 exited without calling MPI_Finalize"),
@@ -119,6 +120,64 @@ def test_cxx_objects_are_per_rank(tmp_path):
     done = host(tmp_path, program=PROGRAMS / "objects")
     assert sorted(done.stdout.splitlines()) == ["sum 2", "sum 22", "sum c"]
     assert all(f"caught {rank} after 50\n" in done.stderr for rank in range(3))
+    assert host(tmp_path, program=PROGRAMS / "objects").stderr == done.stderr
+
+
+@pytest.mark.parametrize("rank, words", [(0, "own handler"), (1, "what():  nobody catches this")])
+def test_an_uncaught_exception_ends_its_rank(tmp_path, rank, words):
+    done = host(tmp_path, rank, program=PROGRAMS / "objects", status=1)
+    message = done.json["runs"][0]["failure"]["message"]
+    assert re.match(rf"rank {rank} was killed by SIGABRT.*\n  in .*objects.cpp:\d+", message)
+    assert words in message and "Backtrace" not in done.stderr
+
+
+@pytest.mark.parametrize("case", ["handlers", "masks", "alarms"])
+def test_each_rank_has_its_own_signals(tmp_path, case):
+    host(tmp_path, case, program=PROGRAMS / "signals")
+
+
+def test_an_unhandled_alarm_shows_what_ranks_wait_for(tmp_path):
+    result = host(tmp_path, "watchdog", program=PROGRAMS / "signals", status=1).json["runs"][0]
+    assert re.search(r"killed by SIGALRM(.|\n)*cycle of waits", result["failure"]["message"])
+    assert result["virtual_time_ns"] // 10**9 == 30
+
+
+def test_a_fault_reaches_only_its_ranks_handler(tmp_path):
+    done = host(tmp_path, "faults", program=PROGRAMS / "signals", status=1)
+    assert done.stdout == "mended\n" and "rank 1 was killed by SIGSEGV" in done.stderr
+
+
+@pytest.mark.parametrize("case, kind", [(["sleeps_long", 1, 3600], "timeout"),
+                                        (["sleeps_long", 3600, 1], "timeout"),
+                                        (["sleeps_between_polls"], "deadlock")])
+def test_sleeping_is_no_deadlock_unless_it_only_waits(tmp_path, case, kind):
+    assert host(tmp_path, *case, status=1).json["runs"][0]["failure"]["kind"] == kind
+
+
+def test_temporary_names_differ_between_ranks_but_not_runs(tmp_path):
+    first = host(tmp_path, "temporary_files").stdout
+    assert len(set(first.split())) == 6 and host(tmp_path, "temporary_files").stdout == first
+
+
+def test_thread_keys_end_with_their_rank(tmp_path):
+    weft(tmp_path, "explore", "--seeds", 20, "--jobs", 1, "-n", 3, "--", HOSTING, "thread_keys")
+
+
+def hybrid(folder, case, threads, **options):
+    environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    environment |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
+    return host(folder, case, program=PROGRAMS / "hybrid", env=environment, **options)
+
+
+@pytest.mark.parametrize("threads, total", [(None, 3), (2, 6)])
+def test_openmp_has_one_thread_unless_asked(tmp_path, threads, total):
+    done = hybrid(tmp_path, "between_regions", threads)
+    assert done.stdout == f"{total} threads\n" and done.json["runs"][0]["exact"] == (not threads)
+
+
+def test_waiting_in_a_parallel_region_needs_one_thread(tmp_path):
+    hybrid(tmp_path, "inside_a_region", None)
+    assert "OMP_NUM_THREADS=1" in hybrid(tmp_path, "inside_a_region", 2, status=3).stderr
 
 
 def test_a_program_may_use_verbs_itself(tmp_path):

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sim/engine/verdict.h"
+#include "sim/hosts/fiber/library_signals.h"
 #include "sim/hosts/fiber/sites.h"
 
 /* The report reads debugging information from within the handler, which takes a deep stack. */
@@ -14,35 +15,33 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SI
 static struct sigaction previous_actions[WEFT_COUNT_OF(fatal_signals)];
 static stack_t previous_stack;
 
+static bool is_overflow(const struct weft_fiber *fiber, const siginfo_t *info)
+{
+    size_t guard_bytes = fiber->fibers->stack_bytes - (size_t)(fiber->stack_top - fiber->stack);
+    return info->si_signo == SIGSEGV &&
+           (uintptr_t)fiber->stack - (uintptr_t)info->si_addr <= guard_bytes;
+}
+
 static void print_cause(FILE *out, const struct weft_fiber *fiber, const siginfo_t *info)
 {
-    size_t usable = (size_t)(fiber->stack_top - fiber->stack);
-    size_t below = (uintptr_t)fiber->stack - (uintptr_t)info->si_addr;
-    if (info->si_signo == SIGSEGV && below <= fiber->fibers->stack_bytes - usable) {
+    int signal = info->si_signo;
+    if (is_overflow(fiber, info)) {
         fprintf(out, "had a stack overflow: it needs more than the %zu KiB that `ulimit -s` allows",
-                (usable + 1023) >> 10);
+                (size_t)(fiber->stack_top - fiber->stack + 1023) >> 10);
+    } else if (sigabbrev_np(signal)) {
+        fprintf(out, "was killed by SIG%s (%s)", sigabbrev_np(signal), sigdescr_np(signal));
     } else {
-        fprintf(out, "was killed by SIG%s (%s)", sigabbrev_np(info->si_signo),
-                sigdescr_np(info->si_signo));
+        fprintf(out, "was killed by signal %d", signal);
     }
 }
 
-static void handle(int signal, siginfo_t *info, void *context)
+static bool reporting;
+
+static _Noreturn void report(const siginfo_t *info)
 {
-    (void)context;
     struct weft_fiber *fiber = weft_fiber_running;
-    static bool reporting;
-    if (!fiber || reporting) {
-        weft_crash_release();
-        /* A fault comes again by itself, and then shows its true place. */
-        if (info->si_code <= 0) {
-            (void)raise(signal);
-        }
-        return;
-    }
     reporting = true;
-    fiber->fibers->engine->verdict->spoils_process = true;
-    static char why[2048];
+    static char why[4096];
     FILE *out = weft_need(fmemopen(why, sizeof why - 1, "w"));
     print_cause(out, fiber, info);
     struct weft_frame frames[FRAMES_SHOWN];
@@ -52,9 +51,39 @@ static void handle(int signal, siginfo_t *info, void *context)
         fprintf(out, "\n  %s %s", i == 0 ? "in" : "from", place);
         free(place);
     }
+    /* An alarm that nothing handles is a watchdog, and has most likely caught a deadlock. */
+    if (info->si_signo == SIGALRM) {
+        fputc('\n', out);
+        weft_verdict_describe_waits(fiber->fibers->engine, out);
+    }
     (void)fclose(out);
+    size_t length = strlen(why);
+    why[length - (why[length - 1] == '\n')] = '\0';
     reporting = false;
-    weft_fiber_die(signal, why);
+    weft_fiber_die(info->si_signo, why);
+}
+
+void weft_crash_by(int signal)
+{
+    report(&(siginfo_t){.si_signo = signal});
+}
+
+static void handle(int signal, siginfo_t *info, void *context)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    if (!fiber || reporting || fiber->library.forked) {
+        weft_crash_release();
+        /* A fault comes again by itself, and then shows its true place. */
+        if (info->si_code <= 0) {
+            (void)raise(signal);
+        }
+        return;
+    }
+    fiber->fibers->engine->verdict->spoils_process = true;
+    /* The rank's handler may mend a fault, but abort ends the process whatever that does. */
+    if (is_overflow(fiber, info) || !weft_signals_handle(info, context) || signal == SIGABRT) {
+        report(info);
+    }
 }
 
 void weft_crash_catch(void)

@@ -11,6 +11,9 @@
 #include "core/base/assert.h"
 #include "sim/engine/verdict.h"
 #include "sim/hosts/fiber/crash.h"
+#include "sim/hosts/fiber/library_cxx.h"
+#include "sim/hosts/fiber/library_signals.h"
+#include "sim/hosts/fiber/library_threads.h"
 #include "sim/hosts/fiber/sites.h"
 #include "sim/hosts/fiber/streams.h"
 #include "sim/hosts/fiber/verbs.h"
@@ -95,6 +98,25 @@ static void yield(struct weft_program *program, uint64_t deadline_ns)
     }
 }
 
+static void yield_attentively(struct weft_program *program, uint64_t deadline_ns)
+{
+    struct weft_fiber *fiber = fiber_of(program);
+    if (fiber->fibers->count > 1 && weft_threads_running()) {
+        program->yield = yield;
+        weft_fiber_refuse(
+            "had to wait inside an OpenMP parallel region, which a simulated MPI rank "
+            "can do only with one thread; set OMP_NUM_THREADS=1, and do not ask for "
+            "more in the program");
+    }
+    yield(program, WEFT_MIN(deadline_ns, weft_signals_due_ns(fiber)));
+    weft_signals_expire();
+}
+
+void weft_fiber_attend(void)
+{
+    weft_fiber_running->program.yield = yield_attentively;
+}
+
 static _Noreturn void end(struct weft_exit exit, const char *crash)
 {
     struct weft_fiber *fiber = weft_fiber_running;
@@ -114,6 +136,13 @@ void weft_fiber_quit(int status)
 {
     weft_streams_flush(weft_fiber_running);
     end((struct weft_exit){.code = status & 0xff}, NULL);
+}
+
+void weft_fiber_refuse(const char *what)
+{
+    weft_verdict_refuse(weft_fiber_running->fibers->engine, "%s %s",
+                        weft_fiber_running->actor->name, what);
+    weft_fiber_quit(1);
 }
 
 void weft_fiber_exit(int status)
@@ -169,7 +198,7 @@ static void run(struct transfer from)
 {
     ENTER_STACK(NULL, &scheduler.stack, &scheduler.stack_bytes);
     scheduler.context = from.context;
-    weft_library_mirror(false);
+    weft_library_begin();
     weft_fiber_running->globals.image->entry();
 }
 
@@ -189,7 +218,7 @@ static void swap_library_state(struct weft_fiber *fiber)
     SWAP(environ, fiber->environment);
     SWAP(errno, fiber->error_number);
     if (fiber->globals.image->needs & WEFT_NEEDS_CXX) {
-        weft_streams_connect_cxx();
+        weft_cxx_connect_streams();
     }
 }
 

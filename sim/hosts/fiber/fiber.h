@@ -33,7 +33,8 @@ struct weft_fibers {
     char last_words[200];
     size_t last_length;
     bool line_ended;
-    bool covering; /* Coverage is being measured. */
+    uint64_t waking_ns; /* The end of the latest sleep that was not just a pause between polls. */
+    bool covering;      /* Coverage is being measured. */
 };
 
 /* A standard stream of a rank. */
@@ -100,6 +101,13 @@ _Noreturn void weft_fiber_exit(int status);
 /* Ends it as that signal would. It may be called from a signal handler. */
 _Noreturn void weft_fiber_die(int signal, const char *why);
 
+/* Stops the run, because the rank did something that cannot be simulated. `what` follows its name.
+ */
+_Noreturn void weft_fiber_refuse(const char *what);
+
+/* It has set a timer or started threads, which every wait must allow for from now on. */
+void weft_fiber_attend(void);
+
 /*
  * A call that communicates is about to take effect. Returns how long exploration stalls it. The
  * runtime should keep working meanwhile: a rank that accepted no connections would hold its peers
@@ -112,6 +120,10 @@ void weft_fiber_idle(struct weft_loop *loop);
 
 /* The same without a loop, so for the whole of that time. */
 void weft_fiber_pause(void);
+
+/* Returns how much of the time was left, if a signal handler ended the sleep. */
+uint64_t weft_fiber_sleep(uint64_t duration_ns);
+#define WEFT_FIBER_FOR_EVER_NS (UINT32_MAX * UINT64_C(1000000000))
 
 /* The simulated time. Reading it again without doing anything else lets time pass likewise. */
 uint64_t weft_fiber_read_clock_ns(void);

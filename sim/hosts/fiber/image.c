@@ -34,11 +34,14 @@ static struct loaded *images;
 /* The dynamic linker's own: it allocates a module's thread-local block on first use. */
 void *__tls_get_addr(size_t module_and_offset[2]);
 
-static void add_region(struct weft_module *module, struct weft_region region)
+struct weft_region weft_image_region(char *address, size_t bytes, const char *initial,
+                                     size_t initial_bytes)
 {
-    region.initial =
-        memcpy(weft_sim_calloc(region.initial_bytes + 1, 1), region.initial, region.initial_bytes);
-    module->regions[module->region_count++] = region;
+    return (struct weft_region){
+        .address = address,
+        .bytes = bytes,
+        .initial = memcpy(weft_sim_calloc(initial_bytes + 1, 1), initial, initial_bytes),
+        .initial_bytes = initial_bytes};
 }
 
 static struct weft_region data_region(uintptr_t start, uintptr_t filled, uintptr_t end)
@@ -49,11 +52,10 @@ static struct weft_region data_region(uintptr_t start, uintptr_t filled, uintptr
         start -= start % page;
         end += -end % page;
     }
-    return (struct weft_region){.address = (char *)start,
-                                .bytes = end - start,
-                                .initial = (char *)start,
-                                .initial_bytes = WEFT_MAX(filled, start) - start,
-                                .paged = paged};
+    struct weft_region region = weft_image_region((char *)start, end - start, (char *)start,
+                                                  WEFT_MAX(filled, start) - start);
+    region.paged = paged;
+    return region;
 }
 
 /*
@@ -79,6 +81,21 @@ static uintptr_t thread_block(const struct weft_module *module, const ElfW(Phdr)
                                                                                           : 0;
 }
 
+struct weft_region weft_image_thread_region(const struct weft_module *module)
+{
+    struct weft_region region = {0};
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const ElfW(Phdr) *segment = &module->segments[i];
+        if (segment->p_type == PT_TLS && segment->p_memsz > 0) {
+            region =
+                weft_image_region((char *)thread_block(module, segment), segment->p_memsz,
+                                  (char *)(module->bias + segment->p_vaddr), segment->p_filesz);
+            region.shared = module->is_program ? &thread_room_tenancy : NULL;
+        }
+    }
+    return region;
+}
+
 static bool find_regions(struct weft_module *module)
 {
     uintptr_t constant_end = 0;
@@ -96,21 +113,15 @@ static bool find_regions(struct weft_module *module)
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && end > constant_end) {
             uintptr_t filled =
                 WEFT_MAX(start + segment->p_filesz, WEFT_MIN(module->copies_end, end));
-            add_region(module, data_region(WEFT_MAX(start, constant_end), filled, end));
-        } else if (segment->p_type == PT_TLS && segment->p_memsz > 0) {
-            uintptr_t block = thread_block(module, segment);
-            if (!block) {
-                return false;
-            }
-            add_region(module, (struct weft_region){
-                                   .address = (char *)block,
-                                   .bytes = segment->p_memsz,
-                                   .initial = (char *)start,
-                                   .initial_bytes = segment->p_filesz,
-                                   .shared = module->is_program ? &thread_room_tenancy : NULL});
+            module->regions[module->region_count++] =
+                data_region(WEFT_MAX(start, constant_end), filled, end);
         }
     }
-    return true;
+    struct weft_region locals = weft_image_thread_region(module);
+    if (locals.address) {
+        module->regions[module->region_count++] = locals;
+    }
+    return locals.address || locals.bytes == 0;
 }
 
 /* The C++ library and the allocator must each stay one, whoever else defines their names. */
@@ -237,7 +248,7 @@ static const char *assemble(struct loaded *loaded, uintptr_t entry)
         image->needs |= module->needs;
         add_regions(loaded, module->regions, module->region_count);
     }
-    for (unsigned need = WEFT_NEEDS_GETOPT; need <= WEFT_NEEDS_CXX; need *= 2) {
+    for (unsigned need = WEFT_NEEDS_GETOPT; need < WEFT_NEEDS_VERBS; need *= 2) {
         size_t count = 0;
         struct weft_region *regions =
             image->needs & need ? weft_library_regions(need, &count) : NULL;

@@ -22,6 +22,14 @@ struct weft_region {
     struct weft_tenancy *shared; /* Used instead, if other regions have the same addresses. */
 };
 
+/* A region that starts as a copy of what `initial` holds now. */
+struct weft_region weft_image_region(char *address, size_t bytes, const char *initial,
+                                     size_t initial_bytes);
+
+/* A module's thread-local variables. It has no bytes if there are none, and no address if too many.
+ */
+struct weft_region weft_image_thread_region(const struct weft_module *module);
+
 enum { WEFT_MIRRORED_VARIABLES = 8 };
 
 struct weft_image {

@@ -4,14 +4,14 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "sim/engine/verdict.h"
+#include "sim/hosts/fiber/library_cxx.h"
+#include "sim/hosts/fiber/library_threads.h"
 #include "sim/hosts/fiber/streams.h"
 
 WEFT_REGISTERED_DECLARE(weft_substitutes, struct weft_substitute);
@@ -20,6 +20,8 @@ void *weft_library_substitute(const char *name, unsigned *needs)
 {
     *needs |= strstr(name, "getopt") || strcmp(name, "argp_parse") == 0 ? WEFT_NEEDS_GETOPT : 0;
     *needs |= strncmp(name, "_Z", 2) == 0 ? WEFT_NEEDS_CXX : 0;
+    *needs |=
+        strncmp(name, "GOMP_", 5) == 0 || strncmp(name, "omp_", 4) == 0 ? WEFT_NEEDS_OPENMP : 0;
     *needs |= strncmp(name, "ibv_", 4) == 0 ? WEFT_NEEDS_VERBS : 0;
     WEFT_REGISTERED_FOREACH(weft_substitutes, struct weft_substitute, substitute) {
         if (strcmp(substitute->name, name) == 0) {
@@ -27,25 +29,6 @@ void *weft_library_substitute(const char *name, unsigned *needs)
         }
     }
     return NULL;
-}
-
-static struct weft_region *cxx_regions(size_t *count)
-{
-    static struct weft_region regions[WEFT_CXX_STREAMS + 1];
-    *count = WEFT_COUNT_OF(regions);
-    if (regions[0].address) {
-        return regions;
-    }
-    weft_streams_find_cxx(regions);
-    for (struct weft_region *stream = regions; stream < regions + WEFT_CXX_STREAMS; stream++) {
-        stream->initial_bytes = stream->bytes;
-        stream->initial = memcpy(weft_sim_calloc(stream->bytes, 1), stream->address, stream->bytes);
-    }
-    /* The exceptions being handled, and their count: Itanium C++ ABI section 2.2.2. */
-    char *(*exceptions)(void) = (char *(*)(void))dlsym(RTLD_DEFAULT, "__cxa_get_globals");
-    regions[WEFT_CXX_STREAMS] = (struct weft_region){
-        .address = exceptions(), .bytes = sizeof(void *) + sizeof(unsigned), .initial = ""};
-    return regions;
 }
 
 #define REGION_OF(variable, value)                                                                 \
@@ -61,7 +44,9 @@ struct weft_region *weft_library_regions(enum weft_library_state need, size_t *c
     static struct weft_region getopt_regions[] = {REGION_OF(optind, one), REGION_OF(opterr, one),
                                                   REGION_OF(optopt, none), REGION_OF(optarg, none)};
     *count = WEFT_COUNT_OF(getopt_regions);
-    return need == WEFT_NEEDS_CXX ? cxx_regions(count) : getopt_regions;
+    return need == WEFT_NEEDS_CXX      ? weft_cxx_regions(count)
+           : need == WEFT_NEEDS_OPENMP ? weft_threads_openmp_regions(count)
+                                       : getopt_regions;
 }
 
 #define MIRRORED(variable)                                                                         \
@@ -95,25 +80,55 @@ void weft_library_mirror(bool inwards)
     }
 }
 
-void *weft_library_keep(struct weft_fiber *fiber, void *block)
+void weft_library_begin(void)
+{
+    weft_library_mirror(false);
+    weft_threads_begin();
+    if (weft_fiber_running->globals.image->needs & WEFT_NEEDS_CXX) {
+        weft_cxx_begin();
+    }
+}
+
+void *weft_library_own(struct weft_fiber *fiber, void *thing, void (*release)(void *thing))
 {
     struct weft_library *library = &fiber->library;
-    WEFT_RESERVE(library->blocks, library->block_capacity, library->block_count + 1);
-    library->blocks[library->block_count++] = block;
-    return block;
+    WEFT_RESERVE(library->owned, library->owned_capacity, library->owned_count + 1);
+    library->owned[library->owned_count++] = (struct weft_possession){thing, release};
+    return thing;
+}
+
+void weft_library_disown(struct weft_fiber *fiber, const void *thing, void (*release)(void *thing))
+{
+    struct weft_library *library = &fiber->library;
+    for (size_t i = library->owned_count; i-- > 0;) {
+        if (library->owned[i].thing == thing && library->owned[i].release == release) {
+            library->owned[i] = library->owned[--library->owned_count];
+            return;
+        }
+    }
+}
+
+void *weft_library_keep(struct weft_fiber *fiber, void *block)
+{
+    return weft_library_own(fiber, block, free);
+}
+
+void *weft_library_state(void *pointer, size_t bytes)
+{
+    void **state = pointer;
+    if (!*state) {
+        *state = weft_library_keep(weft_fiber_running, weft_sim_calloc(1, bytes));
+    }
+    return *state;
 }
 
 void weft_library_release(struct weft_fiber *fiber)
 {
     struct weft_library *library = &fiber->library;
-    while (library->file_count > 0) {
-        (void)fclose(library->files[--library->file_count]);
+    for (size_t i = library->owned_count; i-- > 0;) {
+        library->owned[i].release(library->owned[i].thing);
     }
-    while (library->block_count > 0) {
-        free(library->blocks[--library->block_count]);
-    }
-    free(library->files);
-    free(library->blocks);
+    free(library->owned);
     *library = (struct weft_library){0};
 }
 
@@ -153,16 +168,13 @@ static void finalize_module(void *module)
 }
 WEFT_SUBSTITUTE_SYMBOL(__cxa_finalize, finalize_module);
 
-/* A child of fork is a real process, which must not go on to run the simulation as well. */
-static bool forked;
-
 static pid_t rank_fork(void)
 {
     weft_verdict_inexact(weft_fiber_running->fibers->engine, "%s called fork",
                          weft_fiber_running->actor->name);
     pid_t child = fork();
     if (child == 0) {
-        forked = true;
+        weft_fiber_running->library.forked = true;
         weft_streams_make_real(weft_fiber_running);
     }
     return child;
@@ -171,7 +183,7 @@ WEFT_SUBSTITUTE(fork, rank_fork);
 
 static void rank_quit(int status)
 {
-    if (forked) {
+    if (weft_fiber_running->library.forked) {
         _exit(status);
     }
     weft_fiber_quit(status);
@@ -182,7 +194,7 @@ WEFT_SUBSTITUTE_SYMBOL(quick_exit, rank_quit);
 
 static void rank_exit(int status)
 {
-    if (forked) {
+    if (weft_fiber_running->library.forked) {
         _exit(status);
     }
     weft_fiber_exit(status);
@@ -243,46 +255,14 @@ __attribute__((format(printf, 3, 4))) static void rank_error(int status, int num
 }
 WEFT_SUBSTITUTE_SYMBOL(error, rank_error);
 
-static int rank_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                               void *(*start)(void *), void *argument)
-{
-    (void)thread, (void)attributes, (void)start, (void)argument;
-    weft_verdict_refuse(weft_fiber_running->fibers->engine,
-                        "%s started a thread, which a simulated MPI rank cannot do; "
-                        "use --backend verbs",
-                        weft_fiber_running->actor->name);
-    weft_fiber_quit(1);
-}
-WEFT_SUBSTITUTE(pthread_create, rank_pthread_create);
-WEFT_SUBSTITUTE_SYMBOL(
-    _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE,
-    rank_pthread_create);
-
 /* Above any real process id, so that it is never another process's. */
 enum { FIRST_PID = 5000000 };
 
-static pid_t rank_getpid(void)
+pid_t weft_library_pid(void)
 {
     return (pid_t)(FIRST_PID + weft_fiber_running->index);
 }
-WEFT_SUBSTITUTE(getpid, rank_getpid);
-
-static int rank_raise(int signal)
-{
-    struct sigaction action;
-    if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL &&
-        signal != SIGCHLD && signal != SIGURG && signal != SIGWINCH && signal != SIGCONT) {
-        weft_fiber_die(signal, NULL);
-    }
-    return raise(signal);
-}
-WEFT_SUBSTITUTE(raise, rank_raise);
-
-static int rank_kill(pid_t pid, int signal)
-{
-    return pid == rank_getpid() ? rank_raise(signal) : kill(pid, signal);
-}
-WEFT_SUBSTITUTE(kill, rank_kill);
+WEFT_SUBSTITUTE(getpid, weft_library_pid);
 
 static int rank_gethostname(char *name, size_t capacity)
 {
@@ -291,32 +271,16 @@ static int rank_gethostname(char *name, size_t capacity)
 }
 WEFT_SUBSTITUTE(gethostname, rank_gethostname);
 
-static void remember_directory(void)
+int weft_library_chdir(const char *path)
 {
-    char *now = getcwd(NULL, 0);
+    int result = chdir(path);
+    char *now = result == 0 ? getcwd(NULL, 0) : NULL;
     if (now) {
         weft_fiber_running->cwd = weft_library_keep(weft_fiber_running, now);
     }
-}
-
-static int rank_chdir(const char *path)
-{
-    int result = chdir(path);
-    if (result == 0) {
-        remember_directory();
-    }
     return result;
 }
-WEFT_SUBSTITUTE(chdir, rank_chdir);
-
-/* std::filesystem::current_path, whose own call of chdir is out of reach. */
-static void rank_set_current_path(const void *path)
-{
-    ((void (*)(const void *))dlsym(RTLD_DEFAULT,
-                                   "_ZNSt10filesystem12current_pathERKNS_7__cxx114pathE"))(path);
-    remember_directory();
-}
-WEFT_SUBSTITUTE_SYMBOL(_ZNSt10filesystem12current_pathERKNS_7__cxx114pathE, rank_set_current_path);
+WEFT_SUBSTITUTE(chdir, weft_library_chdir);
 
 /* The ranks share an environment until one changes it. `entry` may be NULL, to remove the name. */
 static int replace_variable(const char *name, size_t length, char *entry)

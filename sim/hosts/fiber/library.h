@@ -6,6 +6,7 @@
 #define WEFT_FIBER_LIBRARY_H
 
 #include <stdio.h>
+#include <sys/time.h>
 #include <sys/types.h>
 
 #include "core/base/macros.h"
@@ -13,8 +14,13 @@
 
 struct weft_fiber;
 
-/* What is kept for each rank only if the program uses it. The first two stand for variables. */
-enum weft_library_state { WEFT_NEEDS_GETOPT = 1, WEFT_NEEDS_CXX = 2, WEFT_NEEDS_VERBS = 4 };
+/* What is kept for each rank only if the program uses it. All but the last stand for variables. */
+enum weft_library_state {
+    WEFT_NEEDS_GETOPT = 1,
+    WEFT_NEEDS_CXX = 2,
+    WEFT_NEEDS_OPENMP = 4,
+    WEFT_NEEDS_VERBS = 8,
+};
 
 struct weft_substitute {
     const char *name;
@@ -45,24 +51,51 @@ struct weft_region *weft_library_regions(enum weft_library_state need, size_t *c
 void weft_library_find_mirrors(struct weft_image *image, void *program);
 void weft_library_mirror(bool inwards);
 
+/* Something that a rank has caused to exist, and that ends with it. */
+struct weft_possession {
+    void *thing;
+    void (*release)(void *thing);
+};
+
 /* What the substitutes keep for one rank. Zero is its state at the start. */
 struct weft_library {
     struct weft_exit_handler *exit_handlers;
     struct weft_generators *generators;
     struct weft_calendar *calendar;
+    struct weft_signals *signals;
+    void (*terminator)(void);
     char *token_rest;
     int options_read;
-    /* Blocks and files that the rank has caused to exist, and that end with it. */
-    void **blocks;
-    size_t block_count;
-    size_t block_capacity;
-    FILE **files;
-    size_t file_count;
-    size_t file_capacity;
+    unsigned signals_handled;
+    /* This is a child of fork: a real process, which must not go on to run the simulation too. */
+    bool forked;
+    struct weft_possession *owned;
+    size_t owned_count;
+    size_t owned_capacity;
 };
 
-/* Keeps a block from malloc until the rank ends, and returns it. */
+/* Call it on a rank's own stack, before any of the program's code. */
+void weft_library_begin(void);
+
+/* Returns `thing`, which is released when the rank ends unless it has been disowned by then. */
+void *weft_library_own(struct weft_fiber *fiber, void *thing, void (*release)(void *thing));
+void weft_library_disown(struct weft_fiber *fiber, const void *thing, void (*release)(void *thing));
+
+/* Owns a block from malloc. */
 void *weft_library_keep(struct weft_fiber *fiber, void *block);
+
+/* What a field of the running rank's library points to, which is made of zeros on first use. */
+#define WEFT_LIBRARY_STATE(field)                                                                  \
+    weft_library_state(&weft_fiber_running->library.field,                                         \
+                       sizeof *weft_fiber_running->library.field)
+void *weft_library_state(void *pointer, size_t bytes);
+
+/* The running rank's getpid and chdir. */
+pid_t weft_library_pid(void);
+int weft_library_chdir(const char *path);
+
+struct timeval weft_timeval_of(uint64_t ns);
+uint64_t weft_timeval_ns(struct timeval time);
 
 /* As read, but that /dev/random and /dev/urandom give the running rank's repeatable numbers. */
 ssize_t weft_library_read(int descriptor, void *buffer, size_t capacity);

@@ -31,10 +31,14 @@ static uint64_t wall_clock_ns(void)
 WEFT_SUBSTITUTE_SYMBOL(_ZNSt6chrono3_V212system_clock3nowEv, wall_clock_ns);
 WEFT_SUBSTITUTE_SYMBOL(_ZNSt6chrono3_V212steady_clock3nowEv, weft_fiber_read_clock_ns);
 
+static struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+}
+
 static int rank_clock_gettime(clockid_t clock, struct timespec *time)
 {
-    uint64_t ns = origin_ns(clock) + weft_fiber_read_clock_ns();
-    *time = (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+    *time = timespec_of(origin_ns(clock) + weft_fiber_read_clock_ns());
     return 0;
 }
 WEFT_SUBSTITUTE(clock_gettime, rank_clock_gettime);
@@ -46,9 +50,14 @@ static int rank_timespec_get(struct timespec *time, int base)
 }
 WEFT_SUBSTITUTE(timespec_get, rank_timespec_get);
 
-static struct timeval as_timeval(uint64_t ns)
+struct timeval weft_timeval_of(uint64_t ns)
 {
     return (struct timeval){(time_t)(ns / NS_PER_S), (suseconds_t)(ns % NS_PER_S / 1000)};
+}
+
+uint64_t weft_timeval_ns(struct timeval time)
+{
+    return (uint64_t)WEFT_MIN(time.tv_sec, UINT32_MAX) * NS_PER_S + (uint64_t)time.tv_usec * 1000;
 }
 
 static int rank_gettimeofday(struct timeval *time, void *zone)
@@ -56,14 +65,14 @@ static int rank_gettimeofday(struct timeval *time, void *zone)
     if (zone) {
         *(struct timezone *)zone = (struct timezone){0};
     }
-    *time = as_timeval(wall_clock_ns());
+    *time = weft_timeval_of(wall_clock_ns());
     return 0;
 }
 WEFT_SUBSTITUTE(gettimeofday, rank_gettimeofday);
 
 static time_t rank_time(time_t *result)
 {
-    time_t now = as_timeval(wall_clock_ns()).tv_sec;
+    time_t now = weft_timeval_of(wall_clock_ns()).tv_sec;
     return result ? *result = now : now;
 }
 WEFT_SUBSTITUTE(time, rank_time);
@@ -88,7 +97,7 @@ WEFT_SUBSTITUTE(times, rank_times);
 static int rank_getrusage(int who, struct rusage *usage)
 {
     *usage = (struct rusage){
-        .ru_utime = as_timeval(who == RUSAGE_CHILDREN ? 0 : weft_fiber_read_clock_ns())};
+        .ru_utime = weft_timeval_of(who == RUSAGE_CHILDREN ? 0 : weft_fiber_read_clock_ns())};
     return 0;
 }
 WEFT_SUBSTITUTE_SYMBOL(getrusage, rank_getrusage);
@@ -99,24 +108,30 @@ static double rank_omp_get_wtime(void)
 }
 WEFT_SUBSTITUTE_SYMBOL(omp_get_wtime, rank_omp_get_wtime);
 
-/* A sleep of no length still lets others run, so that a loop of them ends. */
+/* Returns -1 with errno set if a signal handler cut it short. */
 static int sleep_ns(uint64_t duration_ns)
 {
-    weft_resident_hold(weft_fiber_running->resident, WEFT_MAX(duration_ns, 1000));
-    return 0;
+    if (weft_fiber_sleep(duration_ns) == 0) {
+        return 0;
+    }
+    errno = EINTR;
+    return -1;
 }
 
 static int rank_clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
                                 struct timespec *rest)
 {
-    (void)rest;
     if (time->tv_sec < 0 || (uint64_t)time->tv_nsec >= NS_PER_S) {
         return EINVAL;
     }
     uint64_t ns = (uint64_t)WEFT_MIN(time->tv_sec, UINT32_MAX) * NS_PER_S + (uint64_t)time->tv_nsec;
     uint64_t from_ns =
         flags & TIMER_ABSTIME ? origin_ns(clock) + weft_fiber_running->actor->engine->now_ns : 0;
-    return sleep_ns(ns - WEFT_MIN(from_ns, ns));
+    uint64_t left_ns = weft_fiber_sleep(ns - WEFT_MIN(from_ns, ns));
+    if (left_ns > 0 && rest && !(flags & TIMER_ABSTIME)) {
+        *rest = timespec_of(left_ns);
+    }
+    return left_ns > 0 ? EINTR : 0;
 }
 WEFT_SUBSTITUTE(clock_nanosleep, rank_clock_nanosleep);
 
@@ -131,7 +146,7 @@ WEFT_SUBSTITUTE_SYMBOL(thrd_sleep, rank_nanosleep);
 
 static unsigned rank_sleep(unsigned seconds)
 {
-    return (unsigned)sleep_ns(seconds * NS_PER_S);
+    return (unsigned)(weft_fiber_sleep(seconds * NS_PER_S) / NS_PER_S);
 }
 WEFT_SUBSTITUTE(sleep, rank_sleep);
 
@@ -149,10 +164,7 @@ WEFT_SUBSTITUTE(sched_yield, rank_sched_yield);
 
 static int rank_pause(void)
 {
-    for (;;) {
-        sleep_ns(UINT32_MAX * NS_PER_S);
-    }
-    return -1;
+    return sleep_ns(WEFT_FIBER_FOR_EVER_NS);
 }
 WEFT_SUBSTITUTE(pause, rank_pause);
 
@@ -170,6 +182,6 @@ static int rank_select(int count, fd_set *readable, fd_set *writable, fd_set *ex
     if (count > 0 || !timeout) {
         return select(count, readable, writable, exceptional, timeout);
     }
-    return sleep_ns((uint64_t)timeout->tv_sec * NS_PER_S + (uint64_t)timeout->tv_usec * 1000);
+    return sleep_ns(weft_timeval_ns(*timeout));
 }
 WEFT_SUBSTITUTE(select, rank_select);

@@ -1,4 +1,6 @@
 /* Substitutes for the functions that keep state from one call to the next. */
+#include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,16 +18,17 @@ struct weft_generators {
     char table[128]; /* The C library's own size, so that a rank draws what a process would. */
     struct drand48_data rand48;
     struct weft_random entropy;
+    struct weft_random names; /* Apart, since how many it gives depends on what files exist. */
 };
 
 static struct weft_generators *generators(void)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     if (!fiber->library.generators) {
-        struct weft_generators *made = weft_library_keep(fiber, WEFT_NEW(struct weft_generators));
+        struct weft_generators *made = WEFT_LIBRARY_STATE(generators);
         initstate_r(1, made->table, sizeof made->table, &made->random);
         made->entropy.seed = fiber->index;
-        fiber->library.generators = made;
+        made->names.seed = ~(uint64_t)fiber->index;
     }
     return fiber->library.generators;
 }
@@ -138,6 +141,58 @@ FILE *weft_library_replace_entropy(FILE *file)
     return fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_entropy});
 }
 
+/* Makes a file with those flags, or with O_DIRECTORY a folder, as mkostemps(3) describes. */
+static int rank_mkostemps(char *pattern, int suffix_length, int flags)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789";
+    enum { VARIED = 6 };
+    ptrdiff_t start = (ptrdiff_t)strlen(pattern) - suffix_length - VARIED;
+    if (suffix_length < 0 || start < 0 || strspn(pattern + start, "X") < VARIED) {
+        errno = EINVAL;
+        return -1;
+    }
+    int result;
+    do {
+        for (int i = 0; i < VARIED; i++) {
+            pattern[start + i] =
+                letters[weft_random_below(&generators()->names, sizeof letters - 1)];
+        }
+        result = flags == O_DIRECTORY
+                     ? mkdir(pattern, 0700)
+                     : open(pattern, (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL, 0600);
+    } while (result < 0 && errno == EEXIST);
+    return result;
+}
+WEFT_SUBSTITUTE(mkostemps, rank_mkostemps);
+WEFT_SUBSTITUTE(mkostemps64, rank_mkostemps);
+
+static int rank_mkstemps(char *pattern, int suffix_length)
+{
+    return rank_mkostemps(pattern, suffix_length, 0);
+}
+WEFT_SUBSTITUTE(mkstemps, rank_mkstemps);
+WEFT_SUBSTITUTE(mkstemps64, rank_mkstemps);
+
+static int rank_mkostemp(char *pattern, int flags)
+{
+    return rank_mkostemps(pattern, 0, flags);
+}
+WEFT_SUBSTITUTE(mkostemp, rank_mkostemp);
+WEFT_SUBSTITUTE(mkostemp64, rank_mkostemp);
+
+static int rank_mkstemp(char *pattern)
+{
+    return rank_mkostemps(pattern, 0, 0);
+}
+WEFT_SUBSTITUTE(mkstemp, rank_mkstemp);
+WEFT_SUBSTITUTE(mkstemp64, rank_mkstemp);
+
+static char *rank_mkdtemp(char *pattern)
+{
+    return rank_mkostemps(pattern, 0, O_DIRECTORY) == 0 ? pattern : NULL;
+}
+WEFT_SUBSTITUTE(mkdtemp, rank_mkdtemp);
+
 struct weft_calendar {
     struct tm fields;
     char text[26]; /* What ctime_r and asctime_r need. */
@@ -145,11 +200,7 @@ struct weft_calendar {
 
 static struct weft_calendar *calendar(void)
 {
-    struct weft_fiber *fiber = weft_fiber_running;
-    if (!fiber->library.calendar) {
-        fiber->library.calendar = weft_library_keep(fiber, WEFT_NEW(struct weft_calendar));
-    }
-    return fiber->library.calendar;
+    return WEFT_LIBRARY_STATE(calendar);
 }
 
 static struct tm *rank_gmtime(const time_t *time)

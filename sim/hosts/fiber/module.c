@@ -77,17 +77,14 @@ static size_t take_functions(const struct weft_module *module, ElfW(Sxword) size
     return count;
 }
 
-static void adopt(const struct dl_phdr_info *object)
+static void describe(struct weft_module *module, const struct dl_phdr_info *object)
 {
-    struct weft_module *module = WEFT_NEW(struct weft_module);
-    *module = (struct weft_module){.next = modules,
-                                   .path = object->dlpi_name,
+    *module = (struct weft_module){.path = object->dlpi_name,
                                    .bias = object->dlpi_addr,
                                    .start = UINTPTR_MAX,
                                    .segments = object->dlpi_phdr,
                                    .segment_count = object->dlpi_phnum,
                                    .tls_id = object->dlpi_tls_modid};
-    modules = module;
     for (size_t i = 0; i < module->segment_count; i++) {
         const ElfW(Phdr) *segment = &module->segments[i];
         uintptr_t start = module->bias + segment->p_vaddr;
@@ -98,6 +95,39 @@ static void adopt(const struct dl_phdr_info *object)
             module->dynamic = (const ElfW(Dyn) *)start;
         }
     }
+}
+
+static bool holds(const struct weft_module *module, const void *address)
+{
+    return (uintptr_t)address >= module->start && (uintptr_t)address < module->end;
+}
+
+struct search {
+    const void *address;
+    struct weft_module found;
+};
+
+static int try_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    struct search *search = context;
+    describe(&search->found, object);
+    return holds(&search->found, search->address);
+}
+
+struct weft_module weft_module_view(const void *address)
+{
+    struct search search = {.address = address};
+    dl_iterate_phdr(try_object, &search);
+    return search.found;
+}
+
+static void adopt(const struct dl_phdr_info *object)
+{
+    struct weft_module *module = WEFT_NEW(struct weft_module);
+    describe(module, object);
+    module->next = modules;
+    modules = module;
     unprotect(module);
     module->constructors = (weft_constructor **)weft_module_table(module, DT_INIT_ARRAY);
     module->constructor_count = take_functions(module, DT_INIT_ARRAYSZ);
@@ -160,7 +190,7 @@ void *weft_module_open(const char *path)
 struct weft_module *weft_module_at(const void *address)
 {
     struct weft_module *module = modules;
-    while (module && ((uintptr_t)address < module->start || (uintptr_t)address >= module->end)) {
+    while (module && !holds(module, address)) {
         module = module->next;
     }
     return module;
@@ -216,4 +246,20 @@ void weft_module_rebind(const struct weft_module *module, weft_binder *choose, v
                  choose, context);
     rebind_table(module, weft_module_table(module, DT_JMPREL),
                  weft_module_entry(module, DT_PLTRELSZ), choose, context);
+}
+
+struct redirection {
+    const char *name;
+    void *target;
+};
+
+static void *choose_redirection(const char *name, void *context)
+{
+    const struct redirection *redirection = context;
+    return strcmp(name, redirection->name) == 0 ? redirection->target : NULL;
+}
+
+void weft_module_redirect(const struct weft_module *module, const char *name, void *target)
+{
+    weft_module_rebind(module, choose_redirection, &(struct redirection){name, target});
 }

@@ -42,6 +42,9 @@ void *weft_module_open(const char *path);
 /* NULL if the address is in none, as those of the simulator and the C library are. */
 struct weft_module *weft_module_at(const void *address);
 
+/* The library that holds this address, which all ranks share and which does not become a module. */
+struct weft_module weft_module_view(const void *address);
+
 /* The value of an entry of the dynamic section, or 0. */
 uintptr_t weft_module_entry(const struct weft_module *module, ElfW(Sxword) tag);
 
@@ -56,5 +59,8 @@ void weft_module_visit_copies(const struct weft_module *program, weft_copy_visit
 /* Points each of its references to another function or variable, where `choose` gives one. */
 typedef void *weft_binder(const char *name, void *context);
 void weft_module_rebind(const struct weft_module *module, weft_binder *choose, void *context);
+
+/* The same for one name. */
+void weft_module_redirect(const struct weft_module *module, const char *name, void *target);
 
 #endif

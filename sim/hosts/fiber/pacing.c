@@ -1,9 +1,17 @@
 /* When a rank lets simulated time pass: stalls before calls, and loops that only look or wait. */
 #include "sim/engine/verdict.h"
 #include "sim/hosts/fiber/fiber.h"
+#include "sim/hosts/fiber/library_signals.h"
+#include "sim/hosts/fiber/library_threads.h"
 #include "sim/hosts/fiber/sites.h"
 
 enum { FIRST_PAUSE_NS = 50, LONGEST_PAUSE_NS = 50000, PATIENCE_POLLS = 3000000 };
+
+/* A sleep of no length still lets others run, so that a loop of them ends. */
+enum { SHORTEST_SLEEP_NS = 1000 };
+
+/* A rank that sleeps after more polls in vain than this is only waiting politely. */
+enum { FEW_POLLS = 16 };
 
 /*
  * A loop may poll between pieces of real work, which take no simulated time, so its pauses stay
@@ -65,9 +73,28 @@ uint64_t weft_fiber_read_clock_ns(void)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     const struct weft_engine *engine = fiber->actor->engine;
-    if (fiber->clock_read_ns == engine->now_ns + 1) {
+    if (fiber->clock_read_ns == engine->now_ns + 1 && !weft_threads_running()) {
         weft_fiber_pause();
     }
     fiber->clock_read_ns = engine->now_ns + 1;
     return engine->now_ns;
+}
+
+uint64_t weft_fiber_sleep(uint64_t duration_ns)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    const struct weft_engine *engine = fiber->actor->engine;
+    if (fiber->library.forked || weft_threads_running()) {
+        return 0;
+    }
+    uint64_t until_ns = engine->now_ns + WEFT_MAX(duration_ns, SHORTEST_SLEEP_NS);
+    if (duration_ns < WEFT_FIBER_FOR_EVER_NS && fiber->polls_in_vain <= FEW_POLLS) {
+        fiber->fibers->waking_ns = WEFT_MAX(fiber->fibers->waking_ns, until_ns);
+    }
+    unsigned handled = fiber->library.signals_handled;
+    while (engine->now_ns < until_ns && fiber->library.signals_handled == handled) {
+        uint64_t next_ns = WEFT_MIN(until_ns, weft_signals_due_ns(fiber));
+        weft_resident_hold(fiber->resident, WEFT_MAX(next_ns, engine->now_ns + 1) - engine->now_ns);
+    }
+    return until_ns - WEFT_MIN(until_ns, engine->now_ns);
 }

@@ -1,13 +1,11 @@
 #include "sim/hosts/fiber/streams.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "core/base/assert.h"
+#include "sim/hosts/fiber/library_cxx.h"
 
 enum { FIRST_RETRY_NS = 1000, LONGEST_RETRY_NS = 1000000 };
 
@@ -103,6 +101,11 @@ void weft_streams_open(struct weft_fiber *fiber)
     (void)setvbuf(fiber->standard[STDERR_FILENO], NULL, _IONBF, 0);
 }
 
+static void close_file(void *file)
+{
+    (void)fclose(file);
+}
+
 void weft_streams_flush(struct weft_fiber *fiber)
 {
     for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
@@ -110,8 +113,10 @@ void weft_streams_flush(struct weft_fiber *fiber)
             (void)fflush(fiber->streams[descriptor].file);
         }
     }
-    for (size_t i = 0; i < fiber->library.file_count; i++) {
-        (void)fflush(fiber->library.files[i]);
+    for (size_t i = 0; i < fiber->library.owned_count; i++) {
+        if (fiber->library.owned[i].release == close_file) {
+            (void)fflush(fiber->library.owned[i].thing);
+        }
     }
 }
 
@@ -141,47 +146,6 @@ void weft_streams_close(struct weft_fiber *fiber)
         lead_to(&fiber->streams[descriptor], false, descriptor);
     }
 }
-
-static FILE **cxx_files[WEFT_CXX_STREAMS];
-
-/*
- * C has no way to call rdbuf(). By the Itanium C++ ABI, a stream's basic_ios is a virtual base at
- * an offset that its vtable holds; libstdc++'s buffer holds the FILE within its first few words.
- */
-void weft_streams_find_cxx(struct weft_region objects[WEFT_CXX_STREAMS])
-{
-    static const char *const names[] = {"_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog"};
-    FILE *const files[] = {stdin, stdout, stderr, stderr};
-    FILE **(*rdbuf)(char *ios) =
-        (FILE * *(*)(char *)) dlsym(RTLD_DEFAULT, "_ZNKSt9basic_iosIcSt11char_traitsIcEE5rdbufEv");
-    for (size_t i = 0; i < WEFT_CXX_STREAMS; i++) {
-        char *object = dlsym(RTLD_DEFAULT, names[i]);
-        Dl_info info;
-        const ElfW(Sym) * symbol;
-        WEFT_ASSERT(rdbuf && dladdr1(object, &info, (void **)&symbol, RTLD_DL_SYMENT));
-        objects[i] = (struct weft_region){.address = object, .bytes = symbol->st_size};
-        FILE **words = rdbuf(object + (*(ptrdiff_t **)(void *)object)[-3]);
-        for (cxx_files[i] = words; *cxx_files[i] != files[i]; cxx_files[i]++) {
-            WEFT_ASSERT(cxx_files[i] < words + 16);
-        }
-    }
-}
-
-void weft_streams_connect_cxx(void)
-{
-    *cxx_files[0] = stdin;
-    *cxx_files[1] = stdout;
-    *cxx_files[2] = stderr;
-    *cxx_files[3] = stderr;
-}
-
-/* std::ios::sync_with_stdio(false) would have them write to the simulator's own descriptors. */
-static bool stay_synchronised(bool synchronised)
-{
-    (void)synchronised;
-    return true;
-}
-WEFT_SUBSTITUTE_SYMBOL(_ZNSt8ios_base15sync_with_stdioEb, stay_synchronised);
 
 static struct weft_stream *stream_numbered(int descriptor)
 {
@@ -289,33 +253,18 @@ WEFT_SUBSTITUTE(fflush, rank_fflush);
 
 static FILE *rank_fopen(const char *path, const char *mode)
 {
-    struct weft_library *library = &weft_fiber_running->library;
     FILE *file = weft_library_replace_entropy(fopen(path, mode));
-    if (file) {
-        WEFT_RESERVE(library->files, library->file_capacity, library->file_count + 1);
-        library->files[library->file_count++] = file;
-    }
-    return file;
+    return file ? weft_library_own(weft_fiber_running, file, close_file) : NULL;
 }
 WEFT_SUBSTITUTE(fopen, rank_fopen);
 WEFT_SUBSTITUTE(fopen64, rank_fopen);
-
-static void forget_file(const FILE *file)
-{
-    struct weft_library *library = &weft_fiber_running->library;
-    for (size_t i = library->file_count; i-- > 0;) {
-        if (library->files[i] == file) {
-            library->files[i] = library->files[--library->file_count];
-        }
-    }
-}
 
 static int rank_fclose(FILE *file)
 {
     if (stream_of(file)) {
         return fflush(file);
     }
-    forget_file(file);
+    weft_library_disown(weft_fiber_running, file, close_file);
     return fclose(file);
 }
 WEFT_SUBSTITUTE(fclose, rank_fclose);
@@ -326,7 +275,7 @@ static FILE *rank_freopen(const char *path, const char *mode, FILE *file)
     const struct weft_stream *stream = stream_of(file);
     if (!stream) {
         FILE *reopened = freopen(path, mode, file);
-        forget_file(reopened ? NULL : file);
+        weft_library_disown(weft_fiber_running, reopened ? NULL : file, close_file);
         return reopened;
     }
     (void)fflush(file);
@@ -337,7 +286,7 @@ static FILE *rank_freopen(const char *path, const char *mode, FILE *file)
         weft_library_mirror(false);
     }
     if (weft_fiber_running->globals.image->needs & WEFT_NEEDS_CXX) {
-        weft_streams_connect_cxx();
+        weft_cxx_connect_streams();
     }
     return opened;
 }

@@ -15,11 +15,4 @@ void weft_streams_make_real(struct weft_fiber *fiber);
 /* What is still buffered is lost, as when a process is killed. */
 void weft_streams_close(struct weft_fiber *fiber);
 
-/* Finds where cin, cout and cerr keep their FILE, and stores the four objects. Call it first. */
-enum { WEFT_CXX_STREAMS = 4 };
-void weft_streams_find_cxx(struct weft_region objects[WEFT_CXX_STREAMS]);
-
-/* Points those at what stdin, stdout and stderr hold now. */
-void weft_streams_connect_cxx(void);
-
 #endif

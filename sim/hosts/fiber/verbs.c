@@ -3,7 +3,6 @@
 #include <infiniband/verbs.h>
 
 #include "sim/device/call.h"
-#include "sim/engine/verdict.h"
 #include "sim/hosts/fiber/sites.h"
 
 static bool approach(const struct weft_call *call, const void *return_address)
@@ -28,11 +27,8 @@ const struct weft_program_verbs weft_fiber_verbs = {approach, weft_fiber_pause};
 static struct ibv_comp_channel *refuse_channel(struct ibv_context *context)
 {
     (void)context;
-    weft_verdict_refuse(weft_fiber_running->fibers->engine,
-                        "%s uses a completion channel or the connection manager, which a simulated "
-                        "MPI rank cannot; poll the completion queue, and connect through MPI",
-                        weft_fiber_running->actor->name);
-    weft_fiber_quit(1);
+    weft_fiber_refuse("uses a completion channel or the connection manager, which a simulated MPI "
+                      "rank cannot; poll the completion queue, and connect through MPI");
 }
 WEFT_SUBSTITUTE(ibv_create_comp_channel, refuse_channel);
 WEFT_SUBSTITUTE_SYMBOL(rdma_create_event_channel, refuse_channel);

@@ -255,3 +255,40 @@ CASE(relies_on_early_return)
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
 }
+
+CASE(temporary_files)
+{
+    char file[] = "file-XXXXXX.txt";
+    char folder[] = "folder-XXXXXX";
+    char malformed[] = "XXXXX";
+    assert(close(mkstemps(file, 4)) == 0 && mkdtemp(folder) == folder);
+    assert(mkstemp(malformed) == -1 && errno == EINVAL);
+    printf("%s %s\n", file, folder);
+    MPI_Barrier(WORLD);
+    assert(unlink(file) == 0 && rmdir(folder) == 0);
+}
+
+CASE(thread_keys)
+{
+    pthread_key_t key;
+    for (int i = 0; i < 100; i++) {
+        assert(pthread_key_create(&key, NULL) == 0 && pthread_setspecific(key, &key) == 0);
+    }
+    MPI_Barrier(WORLD);
+    assert(pthread_getspecific(key) == &key && pthread_key_delete(key) == 0);
+}
+
+CASE(sleeps_long)
+{
+    for (int i = 0; rank == 0 && i < strtol(arguments[1], NULL, 10); i++) {
+        sleep((unsigned)strtol(arguments[2], NULL, 10));
+    }
+    MPI_Barrier(WORLD);
+}
+
+CASE(sleeps_between_polls)
+{
+    for (int found = rank; !found; sleep(1)) {
+        MPI_Iprobe(1, 0, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+}

@@ -2,6 +2,7 @@
 #include <cassert>
 #include <chrono>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <mpi.h>
 #include <stdexcept>
@@ -17,12 +18,29 @@ static struct Farewell {
     }
 } farewell;
 
+static void throw_uncaught(int rank, const std::string &thrower)
+{
+    if (rank == 0) {
+        std::set_terminate([] { std::cerr << "own handler\n"; });
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (std::to_string(rank) == thrower) {
+        throw std::runtime_error("nobody catches this");
+    }
+}
+
 int main(int argc, char **argv)
 {
     std::ios::sync_with_stdio(false);
     int rank;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (argc > 1) {
+        throw_uncaught(rank, argv[1]);
+    }
+    long drawn = 0;
+    std::ifstream("/dev/urandom").read(reinterpret_cast<char *>(&drawn), sizeof drawn);
+    std::clog << "drew " + std::to_string(drawn) + "\n";
     values[0] += 10 * rank;
     if (rank == 1) {
         std::cout << std::hex;
