@@ -27,8 +27,7 @@ static char *claim_folder(const char *out)
     for (unsigned number = 1;; number++) {
         char *folder = number == 1 ? weft_string_format("%s/coverage", out)
                                    : weft_string_format("%s/coverage-%u", out, number);
-        weft_make_parent_folders(folder);
-        if (mkdir(folder, 0777) == 0) {
+        if (weft_make_parent_folders(folder) && mkdir(folder, 0777) == 0) {
             return folder;
         }
         int error = errno;

@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,19 +15,65 @@ enum { LONGEST_STEM = 100 };
 
 static bool complain(const char *path)
 {
-    fprintf(stderr, "error: cannot write %s: %s\n", path, strerror(errno ? errno : EIO));
+    fprintf(stderr, "error: cannot write %s: %s\n", path, strerror(errno));
     return false;
 }
 
-void weft_make_parent_folders(const char *path)
+bool weft_make_parent_folders(const char *path)
 {
     char *prefix = weft_string_copy(path);
-    for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
+    bool made = true;
+    for (char *slash = strchr(prefix, '/'); made && slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(prefix, 0777);
+        made = slash == prefix || mkdir(prefix, 0777) == 0 || errno == EEXIST;
         *slash = '/';
     }
     free(prefix);
+    return made;
+}
+
+static ssize_t write_target(void *cookie, const char *data, size_t length)
+{
+    struct weft_draft_target *target = cookie;
+    size_t done = 0;
+    while (done < length && !target->error) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(target->descriptor, data + done, length - done));
+        if (written < 0) {
+            target->error = errno;
+        } else {
+            done += (size_t)written;
+        }
+    }
+    return (ssize_t)done;
+}
+
+static int seek_target(void *cookie, off64_t *offset, int origin)
+{
+    *offset = lseek(((struct weft_draft_target *)cookie)->descriptor, *offset, origin);
+    return *offset < 0 ? -1 : 0;
+}
+
+static void open_stream(struct weft_draft *draft, int descriptor)
+{
+    void *shared = mmap(NULL, sizeof *draft->target, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    draft->target = weft_need(shared == MAP_FAILED ? NULL : shared);
+    draft->target->descriptor = descriptor;
+    draft->stream = weft_need(fopencookie(
+        draft->target, "w", (cookie_io_functions_t){.write = write_target, .seek = seek_target}));
+}
+
+/* On failure, errno says why. */
+static bool close_stream(struct weft_draft *draft)
+{
+    fclose(draft->stream);
+    int error = draft->target->error;
+    if (close(draft->target->descriptor) != 0 && !error) {
+        error = errno;
+    }
+    munmap(draft->target, sizeof *draft->target);
+    errno = error;
+    return error == 0;
 }
 
 static void release(struct weft_draft *draft)
@@ -57,11 +104,11 @@ static int open_temporary(struct weft_draft *draft)
         free(draft->path);
         draft->path = target;
     }
-    weft_make_parent_folders(draft->path);
     const char *slash = strrchr(draft->path, '/');
     draft->temporary = weft_string_format("%.*s.weft-XXXXXX",
                                           slash ? (int)(slash + 1 - draft->path) : 0, draft->path);
-    int descriptor = mkostemp(draft->temporary, O_CLOEXEC);
+    int descriptor =
+        weft_make_parent_folders(draft->path) ? mkostemp(draft->temporary, O_CLOEXEC) : -1;
     if (descriptor >= 0) {
         mode_t mask = umask(0);
         umask(mask);
@@ -84,19 +131,16 @@ bool weft_draft_open(struct weft_draft *draft, const char *path)
         release(draft);
         return false;
     }
-    draft->stream = weft_need(fdopen(descriptor, "w"));
+    open_stream(draft, descriptor);
     return true;
-}
-
-static bool close_stream(struct weft_draft *draft)
-{
-    fflush(stdout);
-    bool good = !ferror(draft->stream);
-    return fclose(draft->stream) == 0 && good;
 }
 
 bool weft_draft_commit(struct weft_draft *draft)
 {
+    /* What is written in place may share standard output with what was printed before. */
+    if (!draft->temporary) {
+        fflush(stdout);
+    }
     bool good =
         close_stream(draft) && (!draft->temporary || rename(draft->temporary, draft->path) == 0);
     if (!good) {
@@ -111,7 +155,7 @@ bool weft_draft_commit(struct weft_draft *draft)
 
 void weft_draft_abandon(struct weft_draft *draft)
 {
-    fclose(draft->stream);
+    close_stream(draft);
     if (draft->temporary) {
         unlink(draft->temporary);
     }
@@ -184,7 +228,7 @@ char *weft_file_write_new(const char *folder, const char *stem, const char *exte
     struct weft_draft draft = {.path = weft_string_format("%s.%s", start, extension)};
     int descriptor = open_temporary(&draft);
     if (descriptor >= 0) {
-        draft.stream = weft_need(fdopen(descriptor, "w"));
+        open_stream(&draft, descriptor);
         fwrite(content.data, 1, content.length, draft.stream);
         path = close_stream(&draft) ? claim_name(start, extension, content) : NULL;
     }

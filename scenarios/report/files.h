@@ -7,9 +7,19 @@
 #include "core/base/bytes.h"
 #include "core/base/macros.h"
 
-/* A file being written. A device or a pipe, such as /dev/stdout, is written in place. */
+/* What a draft shares with forks of its process. */
+struct weft_draft_target {
+    int descriptor;
+    int error; /* The errno of the first write that failed, in any of them. */
+};
+
+/*
+ * A file being written. A device or a pipe, such as /dev/stdout, is written in place. Forks may
+ * write to `stream` too, if they flush it.
+ */
 struct weft_draft {
     FILE *stream;
+    struct weft_draft_target *target;
     char *path;
     char *temporary;
 };
@@ -30,8 +40,8 @@ WEFT_MUST_CHECK bool weft_file_write(const char *path, struct weft_span content)
 char *weft_file_write_new(const char *folder, const char *stem, const char *extension,
                           struct weft_span content);
 
-/* Silent: a folder that cannot be made shows when a file is opened in it. */
-void weft_make_parent_folders(const char *path);
+/* Silent. On failure, errno says why. */
+bool weft_make_parent_folders(const char *path);
 
 /* A path relative to the running executable's folder, for the caller to free. */
 char *weft_path_beside_self(const char *relative);

@@ -68,15 +68,15 @@ static json_t *whole_file(const struct weft_report *report)
     return file;
 }
 
-static bool write_json(json_t *file, FILE *out)
+static bool write_json(json_t *file, struct weft_draft *out)
 {
-    json_dumpf(file, out, JSON_INDENT(1));
-    fputc('\n', out);
+    json_dumpf(file, out->stream, JSON_INDENT(1));
+    fputc('\n', out->stream);
     return true;
 }
 
 /* libxml2 takes as long to load as a small run takes in all, so it has a process of its own. */
-static bool write_junit(json_t *file, FILE *out)
+static bool write_junit(json_t *file, struct weft_draft *out)
 {
     char *helper = weft_path_beside_self("weft-junit");
     int input = memfd_create("results", MFD_CLOEXEC);
@@ -85,7 +85,7 @@ static bool write_junit(json_t *file, FILE *out)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(out), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, out->target->descriptor, STDOUT_FILENO);
     pid_t child = 0;
     fflush(stdout);
     error = error ? error
@@ -102,13 +102,14 @@ static bool write_junit(json_t *file, FILE *out)
     return status == 0;
 }
 
-static bool write_file(const char *path, json_t *file, bool (*write_as)(json_t *, FILE *))
+static bool write_file(const char *path, json_t *file,
+                       bool (*write_as)(json_t *, struct weft_draft *))
 {
     struct weft_draft draft;
     if (!path || !weft_draft_open(&draft, path)) {
         return !path;
     }
-    if (!write_as(file, draft.stream)) {
+    if (!write_as(file, &draft)) {
         weft_draft_abandon(&draft);
         return false;
     }

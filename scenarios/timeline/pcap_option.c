@@ -69,10 +69,8 @@ static void *start(struct weft_run *run)
 
 static void report(void *state, struct weft_result *result)
 {
-    (void)state;
-    if (fflush(capture.stream) != 0 || ferror(capture.stream)) {
-        weft_result_conclude(result, WEFT_OUTCOME_ERROR, "cannot write %s: %m", path);
-    }
+    (void)state, (void)result;
+    fflush(capture.stream);
 }
 
 static struct weft_run_hook hook = {"pcap", WEFT_STAGE_CHECKS, .start = start, .report = report};
