@@ -1,5 +1,6 @@
 #include "sim/fabric/platform.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -12,7 +13,7 @@
 #include "sim/fabric/simgrid.h"
 #include "sim/fabric/topology.h"
 
-enum { CHECKED_NODES_MAX = 32 };
+enum { CHECKED_NODES_MAX = 32, CLUSTER_HOSTS_MAX = 1 << 18 };
 
 struct known_route {
     uint64_t ends;
@@ -59,15 +60,33 @@ static FILE *open_scratch(char path[static 32])
     return weft_need(fdopen(descriptor, "w+"));
 }
 
+/* How many hosts a cluster's radical, such as "0-7,12", asks SimGrid to make. */
+static double count_radical(const char *at)
+{
+    double hosts = 0;
+    char *end = (char *)at + strspn(at, " \t\r\n=");
+    while (*end && strchr("\"',", *end) && isdigit((unsigned char)end[1])) {
+        double first = (double)strtoull(end + 1, &end, 10);
+        hosts += *end == '-' ? fmax((double)strtoull(end + 1, &end, 10) - first, 0) + 1 : 1;
+    }
+    return hosts;
+}
+
 static char *check_text(const char *file, const char *text)
 {
     static const char *const profiles[] = {"bandwidth_file", "latency_file", "state_file",
                                            "<trace"};
     unsigned line = 1;
     bool in_comment = false;
+    double hosts = 0;
     for (const char *at = text; *at; at++) {
         line += *at == '\n';
         in_comment = in_comment ? strncmp(at, "-->", 3) != 0 : strncmp(at, "<!--", 4) == 0;
+        if (!in_comment && strncmp(at, "radical", strlen("radical")) == 0 &&
+            (hosts += count_radical(at + strlen("radical"))) > CLUSTER_HOSTS_MAX) {
+            return weft_string_format("%s:%u: its clusters pass the limit of %d hosts", file, line,
+                                      CLUSTER_HOSTS_MAX);
+        }
         for (size_t i = 0; !in_comment && i < WEFT_COUNT_OF(profiles); i++) {
             if (*at == *profiles[i] && strncmp(at, profiles[i], strlen(profiles[i])) == 0) {
                 return weft_string_format(
@@ -77,7 +96,24 @@ static char *check_text(const char *file, const char *text)
             }
         }
     }
-    return NULL;
+    return strstr(text, "<!DOCTYPE")
+               ? NULL
+               : weft_string_format(
+                     "%s: a SimGrid platform starts with <?xml version='1.0'?> and <!DOCTYPE "
+                     "platform SYSTEM \"https://simgrid.org/simgrid.dtd\">",
+                     file);
+}
+
+/* Returns NULL, or a phrase that "from host A to host B" can follow. */
+static const char *check_route(struct weft_simgrid_route route)
+{
+    for (uint32_t i = 0; i < route.count; i++) {
+        struct weft_simgrid_link link = weft_simgrid_get_link(route.links[i]);
+        if (!(link.bytes_per_s > 0 && link.latency_s >= 0)) {
+            return "a link has no bandwidth or a negative latency, on the route";
+        }
+    }
+    return route.count == 0 ? "there is no route" : NULL;
 }
 
 /* Any other pair without a route is found when it first sends. */
@@ -86,8 +122,10 @@ static char *check_routes(const char *name, uint32_t nodes)
     nodes = WEFT_MIN(nodes, (uint32_t)CHECKED_NODES_MAX);
     for (uint32_t from = 0; from < nodes; from++) {
         for (uint32_t to = 0; to < nodes; to++) {
-            if (from != to && weft_simgrid_find_route(from, to).count == 0) {
-                return weft_string_format("%s: there is no route from host %s to host %s", name,
+            const char *problem =
+                from == to ? NULL : check_route(weft_simgrid_find_route(from, to));
+            if (problem) {
+                return weft_string_format("%s: %s from host %s to host %s", name, problem,
                                           weft_simgrid_host_name(from), weft_simgrid_host_name(to));
             }
         }
