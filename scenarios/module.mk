@@ -1,6 +1,8 @@
 PACKAGES += libyaml-dev libcsv-dev libjansson-dev libxml2-dev
 PACKAGES_test += python3-jsonschema python3-yaml
 
+MEMORY_OBJECTS := $(call object_of,scenarios/format/memory.c sim/engine/memory.c)
+
 # Both workers read every key, so a file named *_keys.c belongs to both, wherever it is.
 SIM_RUNNER_FOLDERS := $(addprefix scenarios/,runner faults checks programs explore)
 SCENARIO_OBJECTS := $(call objects,$(addprefix scenarios/,format traffic report cli)) \

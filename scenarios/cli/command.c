@@ -49,6 +49,11 @@ static void print_usage(FILE *out)
 
 static int refuse_command(const char *name, const struct weft_backend *backend)
 {
+    if (*name == '-') {
+        fprintf(stderr, "error: a command must come before %s\nhelp: 'weft --help' lists them\n",
+                name);
+        return WEFT_EXIT_USAGE;
+    }
     struct weft_command commands[MOST_COMMANDS];
     const char *names[MOST_COMMANDS + 1] = {0};
     size_t count = list_commands(commands);
@@ -63,6 +68,16 @@ static int refuse_command(const char *name, const struct weft_backend *backend)
     return WEFT_EXIT_USAGE;
 }
 
+/* Success is not reported if what was printed has been lost. */
+static int check_output(int status)
+{
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || status != WEFT_EXIT_PASSED) {
+        return status;
+    }
+    fputs("error: cannot write to standard output\n", stderr);
+    return WEFT_EXIT_UNABLE;
+}
+
 static int run_command(int argc, char **argv, const struct weft_backend *backend)
 {
     WEFT_REGISTERED_FOREACH(weft_commands, const struct weft_command, command) {
@@ -71,7 +86,7 @@ static int run_command(int argc, char **argv, const struct weft_backend *backend
             snprintf(title, sizeof title, "weft %s", command->name);
             running = command->name;
             argv[0] = title;
-            return command->main(argc, argv, backend);
+            return check_output(command->main(argc, argv, backend));
         }
     }
     return refuse_command(argv[0], backend);
@@ -96,9 +111,6 @@ int weft_cli_main(int argc, char **argv, const struct weft_backend *backend)
         return WEFT_EXIT_USAGE;
     }
     const char *name = argv[1];
-    if (strcmp(name, "help") == 0 && argc > 2) {
-        return run_command(2, (char *[]){argv[2], (char[]){"--help"}, NULL}, backend);
-    }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_usage(stdout);
         return WEFT_EXIT_PASSED;
@@ -119,14 +131,19 @@ static bool applies(const struct weft_option_group *group)
     return *name != NULL;
 }
 
-static error_t pass_input_on(int key, char *argument, struct argp_state *state)
+static error_t parse_common(int key, char *argument, struct argp_state *state)
 {
     (void)argument;
-    if (key != ARGP_KEY_INIT) {
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = state->input;
+        return 0;
+    case 'h':
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+        return 0;
+    default:
         return ARGP_ERR_UNKNOWN;
     }
-    state->child_inputs[0] = state->input;
-    return 0;
 }
 
 void weft_cli_parse(const struct argp *argp, int argc, char **argv, void *input)
@@ -142,10 +159,12 @@ void weft_cli_parse(const struct argp *argp, int argc, char **argv, void *input)
     struct argp own = *argp;
     own.doc = own.args_doc = NULL;
     children[0].argp = &own;
-    struct argp whole = {.parser = pass_input_on,
-                         .args_doc = argp->args_doc,
-                         .doc = argp->doc,
-                         .children = children};
+    struct argp whole = {
+        .options = (const struct argp_option[]){{.key = 'h', .flags = OPTION_HIDDEN}, {0}},
+        .parser = parse_common,
+        .args_doc = argp->args_doc,
+        .doc = argp->doc,
+        .children = children};
     if (argp_parse(&whole, argc, argv, ARGP_IN_ORDER, NULL, input) != 0) {
         exit(WEFT_EXIT_USAGE);
     }

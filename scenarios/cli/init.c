@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "scenarios/cli/command.h"
+#include "scenarios/format/embed.h"
 #include "scenarios/report/files.h"
 
 struct starter {
@@ -11,66 +12,13 @@ struct starter {
     const char *text;
 };
 
-static const struct starter scenario = {
-    "scenarios/first.yaml",
-    "# Run this with `weft run scenarios`. `weft keys` lists every key.\n"
-    "description: Large messages arrive intact, though the network loses packets.\n"
-    "nodes: 2\n"
-    "traffic:\n"
-    "  - fragment: {from: 0, to: 1, size: 64KiB, count: 100}\n"
-    "faults:\n"
-    "  - drop: {from: n0, to: n1, probability: 1%}\n"
-    "expect:\n"
-    "  counters:\n"
-    "    fragment.messages_delivered: 100\n"
-    "\n"
-    "# To test your own verbs program, replace `traffic` and `expect` with:\n"
-    "#\n"
-    "# programs:\n"
-    "#   - {node: n0, run: [../build/server]}\n"
-    "#   - {node: n1, run: [../build/client, n0]}\n"};
+WEFT_EMBED(weft_starter_scenario, "scenarios/cli/starters/first.yaml");
+WEFT_EMBED(weft_starter_github, "scenarios/cli/starters/github.yml");
+WEFT_EMBED(weft_starter_gitlab, "scenarios/cli/starters/gitlab.yml");
 
-#define GET_WEFT(indent)                                                                           \
-    indent "git clone --depth 1 \"$WEFT_REPOSITORY\" /tmp/weft\n" indent                           \
-           "make -C /tmp/weft setup\n" indent                                                      \
-           "make -C /tmp/weft -j\"$(nproc)\" install PREFIX=/usr/local\n"
-
-static const struct starter github = {
-    ".github/workflows/weft.yml",
-    "# Set the repository variable WEFT_REPOSITORY to the git URL of weft.\n"
-    "name: weft\n"
-    "on: [push, pull_request]\n"
-    "jobs:\n"
-    "  scenarios:\n"
-    "    runs-on: ubuntu-latest\n"
-    "    container: debian:12\n"
-    "    env:\n"
-    "      WEFT_REPOSITORY: ${{ vars.WEFT_REPOSITORY }}\n"
-    "    steps:\n"
-    "      - run: apt-get update && apt-get install -y git make\n"
-    "      - uses: actions/checkout@v4\n"
-    "      - run: |\n" GET_WEFT(
-        "          ") "      - run: weft run scenarios --strict --junit weft-out/run.xml\n"
-                      "      - run: weft explore scenarios --seeds 200 --junit "
-                      "weft-out/explore.xml\n"
-                      "      - uses: actions/upload-artifact@v4\n"
-                      "        if: always()\n"
-                      "        with: {name: weft-out, path: weft-out}\n"};
-
-static const struct starter gitlab = {
-    ".gitlab-ci.yml",
-    "# Set the CI/CD variable WEFT_REPOSITORY to the git URL of weft.\n"
-    "weft:\n"
-    "  image: debian:12\n"
-    "  script:\n"
-    "    - apt-get update && apt-get install -y git make\n" GET_WEFT(
-        "    - ") "    - weft run scenarios --strict --junit weft-out/run.xml\n"
-                  "    - weft explore scenarios --seeds 200 --junit weft-out/explore.xml\n"
-                  "  artifacts:\n"
-                  "    when: always\n"
-                  "    paths: [weft-out]\n"
-                  "    reports:\n"
-                  "      junit: weft-out/*.xml\n"};
+static const struct starter scenario = {"scenarios/first.yaml", weft_starter_scenario};
+static const struct starter github = {".github/workflows/weft.yml", weft_starter_github};
+static const struct starter gitlab = {".gitlab-ci.yml", weft_starter_gitlab};
 
 enum { CI = 0x300 };
 

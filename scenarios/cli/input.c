@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "scenarios/cli/walk.h"
+#include "scenarios/format/shell.h"
 
 enum { PLATFORM = 0x200, SET, WITH, BACKEND, STRICT, TIMEOUT };
 
@@ -22,6 +23,10 @@ static void take_words(struct weft_input *input, char *word, struct argp_state *
 
 static void take_ranks(struct weft_input *input, const char *text, struct argp_state *state)
 {
+    /* mpirun's -np arrives as -n with the value "p". */
+    if (strcmp(text, "p") == 0 && state->next < state->argc) {
+        text = state->argv[state->next++];
+    }
     uint64_t ranks = weft_cli_count(state, "-n", text);
     if (ranks == 0 || ranks > WEFT_MAX_NODES) {
         argp_error(state, "-n must be from 1 to %d", WEFT_MAX_NODES);
@@ -30,6 +35,23 @@ static void take_ranks(struct weft_input *input, const char *text, struct argp_s
         argp_error(state, "-n comes before a program, and cannot be used with scenario files");
     }
     input->ranks = (uint32_t)ranks;
+}
+
+static void check_words(const struct weft_input *input, struct argp_state *state)
+{
+    if (input->words.count == 0) {
+        argp_error(state, input->ranks ? "-n needs a program: -n 2 -- PROGRAM ARGS..."
+                                       : "give scenario files or folders, or -n RANKS -- PROGRAM");
+    } else if (!input->ranks && state->quoted && access(input->words.items[0], F_OK) != 0) {
+        argp_error(state, "there is no scenario '%s'; for a program, write -n RANKS -- PROGRAM",
+                   input->words.items[0]);
+    }
+    for (size_t i = 0; input->ranks && i < input->words.count; i++) {
+        const char *word = input->words.items[i];
+        if (weft_utf8_span(word, strlen(word)) < strlen(word)) {
+            argp_error(state, "word %zu of the program's command is not UTF-8 text", i + 1);
+        }
+    }
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -44,7 +66,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         take_ranks(input, argument, state);
         break;
     case PLATFORM:
-        input->platform = argument;
+        overrides->platform = argument;
         break;
     case SET:
         *WEFT_APPEND(overrides->settings.items, overrides->settings.count) = argument;
@@ -68,11 +90,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         take_words(input, argument, state);
         break;
     case ARGP_KEY_END:
-        if (input->words.count == 0) {
-            argp_error(state, input->ranks
-                                  ? "-n needs a program: -n 2 -- PROGRAM ARGS..."
-                                  : "give scenario files or folders, or -n RANKS -- PROGRAM");
-        }
+        check_words(input, state);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -81,7 +99,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
-    {NULL, 'n', "RANKS", 0, "Run a program on this many hosts, as mpirun would"},
+    {NULL, 'n', "RANKS", 0, "Run a program on this many hosts, as mpirun would; also -np"},
     {"platform", PLATFORM, "FILE.xml", 0, "Take the network from a SimGrid platform"},
     {"set", SET, "KEY=VALUE", 0, "Override a scenario key, as in device.link_layer=roce"},
     {"with", WITH, "FILE.yaml", 0, "Lay a scenario without programs over each one"},
@@ -106,94 +124,87 @@ static bool keep(struct weft_input *input, struct weft_scenario *scenario, char 
     return scenario != NULL;
 }
 
-struct loading {
-    struct weft_input *input;
-    const struct weft_overrides *overrides;
-};
-
 static bool load_file(void *context, const char *path, bool named)
 {
-    const struct loading *loading = context;
+    struct weft_input *input = context;
     char *error = NULL;
-    struct weft_scenario *scenario = weft_scenario_load(path, loading->overrides, &error);
+    struct weft_scenario *scenario = weft_scenario_load(path, &input->overrides, &error);
     if (!scenario && named && !strcasestr(path, ".y") && access(path, X_OK) == 0) {
         free(error);
         error = weft_string_format("%s: error: this is a program, not a scenario\n"
                                    "help: write 'weft run -n RANKS -- %s'\n",
                                    path, path);
     }
-    return keep(loading->input, scenario, error);
+    return keep(input, scenario, error);
 }
 
-/* A YAML scalar for any text. With `literal`, a program's `${` is not expanded. */
-static void write_scalar(FILE *out, const char *text, bool literal)
+/* A word of the command line stays as it is, so its `${` must not be expanded. */
+static const char *literal(struct weft_arena *arena, const char *word)
 {
-    fputc('"', out);
-    for (const char *at = text; *at; at++) {
-        if ((unsigned char)*at < ' ' || strchr("\"\\\x7f", *at)) {
-            fprintf(out, "\\x%02x", *at);
-        } else if (at[0] == '\xc2' && ((unsigned char)at[1] & 0xe0) == 0x80) {
-            /* U+0080 to U+009F, and the two below, are controls or line ends to YAML. */
-            fprintf(out, "\\x%02x", (unsigned char)*++at);
-        } else if (strncmp(at, "\u2028", 3) == 0 || strncmp(at, "\u2029", 3) == 0) {
-            at += 2;
-            fputs(*at == '\xa8' ? "\\L" : "\\P", out);
-        } else {
-            fputs(literal && at[0] == '$' && at[1] == '{' ? "$$" : (char[]){*at, '\0'}, out);
+    char *text = weft_arena_alloc(arena, 2 * strlen(word) + 1, 1);
+    for (char *out = text; *word; word++) {
+        if (word[0] == '$' && word[1] == '{') {
+            *out++ = '$';
         }
+        *out++ = *word;
     }
-    fputc('"', out);
+    return text;
 }
 
-static bool load_program(struct weft_input *input, const struct weft_overrides *overrides)
+static const struct weft_node *with(struct weft_arena *arena, const struct weft_node *map,
+                                    const char *key, const struct weft_node *value)
+{
+    return weft_node_with(arena, map, weft_node_scalar(arena, value->place, key), value);
+}
+
+/* The scenario that -n stands for, for the caller to free. */
+static char *describe_program(const struct weft_input *input)
+{
+    struct weft_arena *arena = weft_arena_create();
+    struct weft_place nowhere = {0};
+    struct weft_node *run =
+        weft_node_collection(arena, nowhere, WEFT_NODE_LIST, input->words.count);
+    for (size_t i = 0; i < input->words.count; i++) {
+        weft_node_append(run, NULL,
+                         weft_node_scalar(arena, nowhere, literal(arena, input->words.items[i])));
+    }
+    struct weft_node *ranks =
+        weft_node_scalar(arena, nowhere, weft_arena_format(arena, "%u", input->ranks));
+    struct weft_node *programs = weft_node_collection(arena, nowhere, WEFT_NODE_LIST, 1);
+    weft_node_append(programs, NULL, with(arena, with(arena, NULL, "ranks", ranks), "run", run));
+    const struct weft_node *root = with(
+        arena, NULL, "name", weft_node_scalar(arena, nowhere, basename(input->words.items[0])));
+    root = with(arena, root, "nodes", ranks);
+    char *text = weft_tree_emit(with(arena, root, "programs", programs));
+    weft_arena_destroy(arena);
+    return text;
+}
+
+static bool load_program(struct weft_input *input)
 {
     char *folder = getcwd(NULL, 0);
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = weft_need(open_memstream(&text, &length));
-    fputs("name: ", out);
-    write_scalar(out, basename(input->words.items[0]), false);
-    fprintf(out, "\nnodes: %u\nprograms:\n- ranks: %u\n  run: [", input->ranks, input->ranks);
-    for (size_t i = 0; i < input->words.count; i++) {
-        fputs(i ? ", " : "", out);
-        write_scalar(out, input->words.items[i], true);
-    }
-    fputs("]\n", out);
-    fclose(out);
-
+    char *text = describe_program(input);
     char *error = NULL;
-    struct weft_source source = {"command line", folder ? folder : ".", text, length};
-    struct weft_scenario *scenario = weft_scenario_load_text(&source, overrides, &error);
+    struct weft_source source = {"command line", folder ? folder : ".", text, strlen(text),
+                                 .unseen = true};
+    struct weft_scenario *scenario = weft_scenario_load_text(&source, &input->overrides, &error);
     free(text);
     free(folder);
     return keep(input, scenario, error);
 }
 
-static bool load_all(struct weft_input *input, const struct weft_overrides *overrides)
+static bool load_all(struct weft_input *input)
 {
     if (input->ranks) {
-        return load_program(input, overrides);
+        return load_program(input);
     }
     const struct weft_walk walk = {(const char *const[]){".yaml", ".yml", NULL}, "weft-out",
-                                   load_file, &(struct loading){input, overrides}};
+                                   load_file, input};
     bool good = true;
     for (size_t i = 0; i < input->words.count; i++) {
         good &= weft_walk(&walk, input->words.items[i]);
     }
     return good;
-}
-
-/* --platform replaces the whole network, and --set may then adjust that. */
-static char *platform_setting(const char *path)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *out = weft_need(open_memstream(&text, &length));
-    fputs("network={platform: ", out);
-    write_scalar(out, path, false);
-    fputc('}', out);
-    fclose(out);
-    return text;
 }
 
 enum weft_exit_status weft_input_load(struct weft_input *input, const struct weft_backend *backend)
@@ -206,44 +217,7 @@ enum weft_exit_status weft_input_load(struct weft_input *input, const struct wef
                 wanted, wanted, backend->name);
         return WEFT_EXIT_UNABLE;
     }
-    struct weft_overrides overrides = {.files = input->overrides.files};
-    char *platform = input->platform ? platform_setting(input->platform) : NULL;
-    if (platform) {
-        *WEFT_APPEND(overrides.settings.items, overrides.settings.count) = platform;
-    }
-    for (size_t i = 0; i < input->overrides.settings.count; i++) {
-        *WEFT_APPEND(overrides.settings.items, overrides.settings.count) =
-            input->overrides.settings.items[i];
-    }
-    bool good = load_all(input, &overrides);
-    free(overrides.settings.items);
-    free(platform);
-    return good ? WEFT_EXIT_PASSED : WEFT_EXIT_USAGE;
-}
-
-char *weft_shell_quote(const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-    if (*word && !word[strspn(word, plain)]) {
-        return weft_string_copy(word);
-    }
-    char *quoted = weft_need(malloc(4 * strlen(word) + 3));
-    char *out = stpcpy(quoted, "'");
-    for (; *word; word++) {
-        out = stpcpy(out, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
-    }
-    memcpy(out, "'", 2);
-    return quoted;
-}
-
-static void write_word(FILE *out, const char *before, const char *word)
-{
-    if (word) {
-        char *quoted = weft_shell_quote(word);
-        fprintf(out, "%s%s", before, quoted);
-        free(quoted);
-    }
+    return load_all(input) ? WEFT_EXIT_PASSED : WEFT_EXIT_USAGE;
 }
 
 char *weft_input_command(const struct weft_input *input, const struct weft_scenario *scenario,
@@ -253,23 +227,24 @@ char *weft_input_command(const struct weft_input *input, const struct weft_scena
     size_t length;
     FILE *out = weft_need(open_memstream(&text, &length));
     const char *self = getenv("WEFT_INVOKED_AS");
-    write_word(out, "", self ? self : "weft");
+    weft_shell_write(out, "", self ? self : "weft");
     fputs(" run", out);
-    write_word(out, *scenario->file == '-' ? " ./" : " ", input->ranks ? NULL : scenario->file);
+    weft_shell_write(out, *scenario->file == '-' ? " ./" : " ",
+                     input->ranks ? NULL : scenario->file);
     fprintf(out, " --seed %" PRIu64 "%s", seed, input->strict ? " --strict" : "");
-    write_word(out, " --backend ", input->backend);
-    write_word(out, " --platform ", input->platform);
+    weft_shell_write(out, " --backend ", input->backend);
+    weft_shell_write(out, " --platform ", input->overrides.platform);
     for (size_t i = 0; i < input->overrides.files.count; i++) {
-        write_word(out, " --with ", input->overrides.files.items[i]);
+        weft_shell_write(out, " --with ", input->overrides.files.items[i]);
     }
     for (size_t i = 0; i < input->overrides.settings.count; i++) {
-        write_word(out, " --set ", input->overrides.settings.items[i]);
+        weft_shell_write(out, " --set ", input->overrides.settings.items[i]);
     }
     if (input->ranks) {
         fprintf(out, " -n %u --", input->ranks);
     }
     for (size_t i = 0; input->ranks && i < input->words.count; i++) {
-        write_word(out, " ", input->words.items[i]);
+        weft_shell_write(out, " ", input->words.items[i]);
     }
     fclose(out);
     return text;

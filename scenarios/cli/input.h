@@ -7,7 +7,6 @@
 struct weft_input {
     WEFT_LIST_OF(char *) words; /* Paths, or with -n the program and its arguments. */
     uint32_t ranks;             /* 0 without -n. */
-    const char *platform;
     struct weft_overrides overrides;
     const char *backend;
     bool strict;
@@ -33,8 +32,5 @@ char *weft_input_command(const struct weft_input *input, const struct weft_scena
                          uint64_t seed);
 
 void weft_input_release(struct weft_input *input);
-
-/* `word` as a shell would need it, for the caller to free. */
-char *weft_shell_quote(const char *word);
 
 #endif

@@ -33,10 +33,6 @@ static int keys_main(int argc, char **argv, const struct weft_backend *backend)
     } else {
         weft_reference_print(stdout);
     }
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        perror("error: cannot write the keys");
-        return WEFT_EXIT_UNABLE;
-    }
     return WEFT_EXIT_PASSED;
 }
 

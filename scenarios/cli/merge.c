@@ -38,10 +38,8 @@ static bool read_file(void *context, const char *path, bool named)
         return true;
     }
     struct weft_arena *arena = weft_arena_create();
-    struct weft_source raw = {path};
-    const char *problem = weft_source_read(arena, path, &raw);
-    char *error = problem ? weft_place_error((struct weft_place){&raw}, NULL, "%s", problem) : NULL;
-    const struct weft_source *source = error ? NULL : weft_source_decode(arena, &raw, &error);
+    char *error = NULL;
+    const struct weft_source *source = weft_source_load(arena, path, "the results", &error);
     json_error_t where;
     json_t *file = source ? json_loadb(source->text, source->length, 0, &where) : NULL;
     if (source && !file) {

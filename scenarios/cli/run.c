@@ -1,6 +1,4 @@
 /* `weft run`. */
-#include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,10 +39,6 @@ static json_t *run_seed(void *context)
     uint64_t start_ns = weft_wall_clock_ns();
     task->session->backend->run(task->prepared, request, &result);
     result.wall_time_ns = weft_wall_clock_ns() - start_ns;
-    if (request->trace && (fflush(request->trace) != 0 || ferror(request->trace))) {
-        weft_result_conclude(&result, WEFT_OUTCOME_ERROR, "cannot write %s: %s",
-                             task->session->trace_path, strerror(errno));
-    }
     json_t *json = weft_result_to_json(&result);
     weft_result_release(&result);
     return json;
@@ -218,7 +212,11 @@ static int run_main(int argc, char **argv, const struct weft_backend *backend)
     static const struct argp_child children[] = {{&weft_input_argp}, {&weft_report_argp}, {0}};
     static const struct argp argp = {options, parse_option,
                                      "SCENARIO|FOLDER...\n-n RANKS -- PROGRAM [ARGS...]",
-                                     "Runs scenarios, or a verbs or MPI program.", children};
+                                     "Runs scenarios, or a verbs or MPI program.\v"
+                                     "Each back end adds its own options. For --hosts, --hostfile, "
+                                     "--launch-agent, --device, --port and "
+                                     "--gid-index, see 'weft run --backend verbs --help'.",
+                                     children};
     struct session session = {.backend = backend, .report = {&session.report_options}};
     weft_cli_parse(&argp, argc, argv, &session);
     session.report_options.passthrough = session.input.ranks > 0;

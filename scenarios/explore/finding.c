@@ -9,6 +9,7 @@
 #include "scenarios/explore/determinism.h"
 #include "scenarios/explore/interrupt.h"
 #include "scenarios/explore/replay_file.h"
+#include "scenarios/format/shell.h"
 #include "sim/explore/shrink.h"
 #include "sim/explore/story.h"
 

@@ -26,8 +26,7 @@ static bool is_top_level_key(struct weft_decoder *decoder, const char *name)
     return false;
 }
 
-/* Anchors need somewhere to live. Any other unknown key may be a slip, and is left to be refused.
- */
+/* Anchors need somewhere to live. Any other unknown key may be a slip, and will be refused. */
 static bool only_holds_anchors(struct weft_decoder *decoder, const char *key,
                                const struct weft_node *value)
 {
@@ -44,13 +43,24 @@ static bool only_holds_anchors(struct weft_decoder *decoder, const char *key,
     return value->aliased && !is_top_level_key(decoder, key);
 }
 
-const struct weft_node *weft_document_parse(struct weft_decoder *decoder,
-                                            const struct weft_source *raw)
+/* Before the keys, since a later version may have keys that this one lacks. */
+static bool check_version(struct weft_decoder *decoder, const struct weft_node *node)
 {
-    const struct weft_source *source = weft_source_decode(decoder->arena, raw, &decoder->error);
+    uint64_t version;
+    return !node || weft_quantity_parse_whole(WEFT_DIMENSION_COUNT, node->text, &version) ||
+           version <= WEFT_SCENARIO_VERSION ||
+           weft_reject(decoder, node,
+                       "use a newer weft; 'version' is that of the format, not of your scenario",
+                       "this scenario has version %s, and this weft reads up to %d", node->text,
+                       WEFT_SCENARIO_VERSION);
+}
+
+/* `source` is NULL if it was refused. */
+static const struct weft_node *parse(struct weft_decoder *decoder, const struct weft_source *source)
+{
     const struct weft_node *tree =
         source ? weft_tree_parse(decoder->arena, source, &decoder->error) : NULL;
-    if (!tree) {
+    if (!tree || !check_version(decoder, weft_node_get(tree, "version"))) {
         return NULL;
     }
     if (tree->kind != WEFT_NODE_MAP && tree->kind != WEFT_NODE_EMPTY) {
@@ -71,14 +81,13 @@ const struct weft_node *weft_document_parse(struct weft_decoder *decoder,
 
 const struct weft_node *weft_document_read(struct weft_decoder *decoder, const char *path)
 {
-    struct weft_source source = {path};
-    const char *problem = weft_source_read(decoder->arena, path, &source);
-    if (problem) {
-        decoder->error = weft_place_error((struct weft_place){&source}, NULL,
-                                          "cannot read the scenario: %s", problem);
-        return NULL;
-    }
-    return weft_document_parse(decoder, &source);
+    return parse(decoder, weft_source_load(decoder->arena, path, "the scenario", &decoder->error));
+}
+
+const struct weft_node *weft_document_parse(struct weft_decoder *decoder,
+                                            const struct weft_source *raw)
+{
+    return parse(decoder, weft_source_decode(decoder->arena, raw, &decoder->error));
 }
 
 static void append_all(struct weft_node *list, const struct weft_node *node)
@@ -178,6 +187,30 @@ static const struct weft_node *set_at(const struct setting *setting, const struc
     return value ? weft_node_with(arena, node, name, value) : NULL;
 }
 
+/* Its paths are relative to the current folder. */
+static struct weft_source *option_source(struct weft_arena *arena, const char *name,
+                                         const char *text)
+{
+    char *folder = getcwd(NULL, 0);
+    struct weft_source *source = weft_arena_alloc(arena, 1, sizeof *source);
+    *source = (struct weft_source){name, folder ? weft_arena_adopt(arena, folder) : "/", text,
+                                   strlen(text)};
+    return source;
+}
+
+/* It replaces the whole network, which --set may then adjust. */
+static const struct weft_node *apply_platform(struct weft_arena *arena,
+                                              const struct weft_node *root, const char *path)
+{
+    struct weft_source *source = option_source(arena, "--platform", "");
+    source->unseen = true;
+    struct weft_place place = {source};
+    const struct weft_node *network =
+        weft_node_with(arena, NULL, weft_node_scalar(arena, place, "platform"),
+                       weft_node_scalar(arena, place, weft_arena_format(arena, "%s", path)));
+    return weft_node_with(arena, root, weft_node_scalar(arena, place, "network"), network);
+}
+
 static const struct weft_node *apply_setting(struct weft_decoder *decoder,
                                              const struct weft_node *root, const char *given)
 {
@@ -187,11 +220,8 @@ static const struct weft_node *apply_setting(struct weft_decoder *decoder,
     size_t length = strcspn(text, "=");
     const char *path = weft_arena_copy(arena, text, length);
     const char *value = text + length + (text[length] == '=');
-    char *folder = getcwd(NULL, 0);
-    struct weft_source *source = weft_arena_alloc(arena, 1, sizeof *source);
-    *source =
-        (struct weft_source){weft_arena_format(arena, "--set %s", path),
-                             folder ? weft_arena_adopt(arena, folder) : "/", value, strlen(value)};
+    struct weft_source *source =
+        option_source(arena, weft_arena_format(arena, "--set %s", path), value);
     struct setting setting = {decoder, .place = {source}};
     if (!text[length] || !path[strspn(path, ".[]")] || length > LONGEST_KEY) {
         decoder->error = weft_place_error(setting.place, "write --set device.link_layer=roce",
@@ -208,6 +238,9 @@ const struct weft_node *weft_overrides_apply(struct weft_decoder *decoder,
 {
     for (size_t i = 0; root && i < overrides->files.count; i++) {
         root = apply_file(decoder, root, overrides->files.items[i]);
+    }
+    if (root && overrides->platform) {
+        root = apply_platform(decoder->arena, root, overrides->platform);
     }
     for (size_t i = 0; root && i < overrides->settings.count; i++) {
         root = apply_setting(decoder, root, overrides->settings.items[i]);

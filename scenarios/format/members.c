@@ -116,12 +116,16 @@ static bool read_member(const struct reading *reading, const struct weft_node *n
                         const char *text, uint32_t *member)
 {
     const char *problem = parse_member(reading->flavour, reading->limit, text, member);
-    return !problem || weft_reject(reading->decoder, node, existing(reading), "%s: %s'%s' %s",
-                                   reading->key->name,
-                                   *problem != 'd'             ? ""
-                                   : reading->flavour == HOSTS ? "host "
-                                                               : "rank ",
-                                   text, problem);
+    const char *help = !problem ? NULL
+                       : strchr(text, ',')
+                           ? "write a list in brackets, as in [1, 2], or a range: 1-2"
+                           : existing(reading);
+    return !problem ||
+           weft_reject(reading->decoder, node, help, "%s: %s'%s' %s", reading->key->name,
+                       *problem != 'd'             ? ""
+                       : reading->flavour == HOSTS ? "host "
+                                                   : "rank ",
+                       text, problem);
 }
 
 static bool is_scalar(const struct reading *reading, const struct weft_node *node)

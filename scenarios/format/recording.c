@@ -2,42 +2,31 @@
 
 #include <csv.h>
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "scenarios/format/decoder.h"
+#include "scenarios/format/headings.h"
 #include "scenarios/format/numeral.h"
 
-enum column { TIME, FROM, TO, SIZE, TAG, COLUMNS };
-enum { LONGEST_CELL = 64, MOST_TITLE_ROWS = 100 };
-
-static const char *const headings[COLUMNS][6] = {
-    [TIME] = {"time", "timestamp"},
-    [FROM] = {"from", "source", "src", "sender"},
-    [TO] = {"to", "destination", "dst", "dest", "receiver"},
-    [SIZE] = {"size", "bytes", "length"},
-    [TAG] = {"tag"},
-};
+enum { MOST_TITLE_ROWS = 100 };
 
 struct row {
     struct weft_recorded message;
     size_t order;
 };
 
-/* Positions count from 1, so that 0 means none. */
-struct header {
-    size_t positions[COLUMNS];
-    char units[COLUMNS][LONGEST_CELL];
-    size_t repeated;
-    size_t width;
+/* Of the rows that were taken for titles, the one that came nearest to being a header. */
+struct near_miss {
+    unsigned columns;
+    char *error;
 };
 
 struct cells {
     size_t count;
     size_t last_filled;
     bool comment;
-    char texts[COLUMNS][2 * LONGEST_CELL]; /* With room for the heading's unit. */
+    char texts[WEFT_COLUMNS][2 * WEFT_LONGEST_CELL]; /* With room for the heading's unit. */
 };
 
 struct reader {
@@ -45,6 +34,7 @@ struct reader {
     const struct weft_key *key;
     const struct weft_source *file;
     char delimiter;
+    struct near_miss *near_miss;
     size_t row_offset;
     size_t line_end;
     size_t title_rows;
@@ -52,7 +42,8 @@ struct reader {
     bool surveying; /* It only looks for a number that shows the file's decimal mark. */
     bool surveyed;
     char decimal_mark;
-    struct header header;
+    struct weft_headings header;
+    size_t width;
     struct cells cells;
     WEFT_LIST_OF(struct row) rows;
 };
@@ -71,48 +62,6 @@ static struct weft_place place_of_cell(const struct reader *reader, size_t posit
     return place;
 }
 
-static enum weft_dimension dimension_of(enum column column)
-{
-    return column == TIME   ? WEFT_DIMENSION_DURATION
-           : column == SIZE ? WEFT_DIMENSION_SIZE
-                            : WEFT_DIMENSION_COUNT;
-}
-
-static bool names_column(enum column column, const char *word, size_t length)
-{
-    for (const char *const *name = headings[column]; *name; name++) {
-        if (strlen(*name) == length && strncasecmp(*name, word, length) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* "time", "Time (us)", "time_us", "size [KiB]" or "from_rank". */
-static void read_heading(struct reader *reader, const char *cell)
-{
-    static const char separators[] = " _([/";
-    cell += strspn(cell, "# ");
-    size_t length = strcspn(cell, separators);
-    const char *rest = cell + length + strspn(cell + length, separators);
-    char sample[LONGEST_CELL + 1];
-    snprintf(sample, sizeof sample, "1%.*s", (int)strcspn(rest, ")]"), rest);
-    const char *unit = strcasecmp(sample + 1, "rank") == 0 ? "" : sample + 1;
-
-    struct header *header = &reader->header;
-    for (enum column column = 0; column < COLUMNS; column++) {
-        struct weft_quantity ignored;
-        if (!names_column(column, cell, length) ||
-            (*unit && (isdigit((unsigned char)*unit) ||
-                       weft_quantity_parse(dimension_of(column), sample, &ignored)))) {
-            continue;
-        }
-        header->repeated = header->positions[column] ? reader->cells.count : header->repeated;
-        header->positions[column] = reader->cells.count;
-        snprintf(header->units[column], LONGEST_CELL, "%s", unit);
-    }
-}
-
 /* A spreadsheet's errors, such as #REF!, #N/A and ####, are not comments. */
 static bool is_comment(const char *cell)
 {
@@ -125,7 +74,7 @@ static void on_cell(void *data, size_t length, void *context)
 {
     struct reader *reader = context;
     struct cells *cells = &reader->cells;
-    char text[LONGEST_CELL] = "";
+    char text[WEFT_LONGEST_CELL] = "";
     if (length) {
         memcpy(text, data, WEFT_MIN(length, sizeof text - 1));
     }
@@ -137,10 +86,10 @@ static void on_cell(void *data, size_t length, void *context)
     cells->last_filled = length ? cells->count : cells->last_filled;
     cells->comment |= cells->count == 1 && is_comment(text);
     if (!reader->has_header) {
-        read_heading(reader, text);
+        weft_headings_add(&reader->header, cells->count, text);
         return;
     }
-    for (enum column column = 0; column < COLUMNS; column++) {
+    for (enum weft_column column = 0; column < WEFT_COLUMNS; column++) {
         if (reader->header.positions[column] == cells->count) {
             memcpy(cells->texts[column], text, sizeof text);
         }
@@ -153,8 +102,8 @@ static void read_rows(struct reader *reader);
 static char decimal_mark(struct reader *reader)
 {
     if (!reader->surveyed) {
-        struct reader survey = {reader->decoder, reader->key, reader->file, reader->delimiter,
-                                .surveying = true};
+        struct reader survey = {reader->decoder,   reader->key,       reader->file,
+                                reader->delimiter, reader->near_miss, .surveying = true};
         read_rows(&survey);
         reader->surveyed = true;
         reader->decimal_mark = survey.decimal_mark;
@@ -163,14 +112,14 @@ static char decimal_mark(struct reader *reader)
 }
 
 /* Rewrites a cell as a scenario would spell it. False if its point or comma could mean either. */
-static bool normalise_number(struct reader *reader, enum column column, char *text)
+static bool normalise_number(struct reader *reader, enum weft_column column, char *text)
 {
     struct weft_numeral numeral = weft_numeral_study(text);
     if (numeral.unsure) {
-        bool whole = column != TIME && !*reader->header.units[column] && !numeral.has_unit;
+        bool whole =
+            column != WEFT_COLUMN_TIME && !*reader->header.units[column] && !numeral.has_unit;
         char mark = decimal_mark(reader);
-        /* Without evidence, the delimiter speaks for a point in one case and a comma in the other.
-         */
+        /* Without evidence, semicolons speak for a decimal comma, and commas for a point. */
         if (!mark && !whole && reader->delimiter == ';' && numeral.unsure == ',') {
             mark = ',';
         } else if (!mark && reader->delimiter == ',') {
@@ -187,12 +136,12 @@ static bool normalise_number(struct reader *reader, enum column column, char *te
     return true;
 }
 
-static const char *parse_cell(struct reader *reader, enum column column, uint64_t *value)
+static const char *parse_cell(struct reader *reader, enum weft_column column, uint64_t *value)
 {
     char text[sizeof reader->cells.texts[column]];
     memcpy(text, reader->cells.texts[column], sizeof text);
     if (!*text) {
-        return column == TAG ? NULL : "is empty";
+        return column == WEFT_COLUMN_TAG ? NULL : "is empty";
     }
     if (!normalise_number(reader, column, text)) {
         return "could have thousands or decimals; write it without a separator, or with a fourth "
@@ -200,43 +149,45 @@ static const char *parse_cell(struct reader *reader, enum column column, uint64_
     }
     size_t length = strlen(text);
     if (isdigit((unsigned char)text[length - 1])) {
-        memcpy(text + length, reader->header.units[column], LONGEST_CELL);
+        memcpy(text + length, reader->header.units[column], WEFT_LONGEST_CELL);
     }
-    if (column == FROM || column == TO) {
+    if (column == WEFT_COLUMN_FROM || column == WEFT_COLUMN_TO) {
         uint32_t rank = 0;
         const char *problem = weft_rank_parse(reader->decoder->scenario, text, &rank);
         *value = rank;
         return problem;
     }
-    if (column == TIME) {
+    if (column == WEFT_COLUMN_TIME) {
         struct weft_quantity time;
         const char *problem = weft_quantity_parse(WEFT_DIMENSION_DURATION, text, &time);
         *value = time.magnitude;
         return problem || !time.negative ? problem : "is negative";
     }
-    const char *problem = weft_quantity_parse_whole(dimension_of(column), text, value);
-    uint64_t limit = column == TAG ? INT32_MAX : reader->key->max ? reader->key->max : UINT64_MAX;
+    const char *problem = weft_quantity_parse_whole(weft_column_dimension(column), text, value);
+    uint64_t limit = column == WEFT_COLUMN_TAG ? INT32_MAX
+                     : reader->key->max        ? reader->key->max
+                                               : UINT64_MAX;
     return problem || *value <= limit ? problem : "is above the limit";
 }
 
-static const char *help_for(struct reader *reader, enum column column)
+static const char *help_for(struct reader *reader, enum weft_column column)
 {
-    if (column == TIME) {
+    if (column == WEFT_COLUMN_TIME) {
         return "write times such as 1.5us, or give the unit in the heading: time_us; convert dates "
                "and times of day to numbers, such as seconds since an epoch";
     }
-    if (column == FROM || column == TO) {
+    if (column == WEFT_COLUMN_FROM || column == WEFT_COLUMN_TO) {
         return weft_arena_format(reader->decoder->arena,
                                  "the ranks are 0 to %u; 'nodes' and 'ranks_per_node' set how many",
                                  reader->decoder->scenario->ranks - 1);
     }
-    return weft_quantity_help(dimension_of(column));
+    return weft_quantity_help(weft_column_dimension(column));
 }
 
 static char *read_message(struct reader *reader)
 {
-    if (reader->cells.last_filled > reader->header.width) {
-        return weft_place_error(place_of_cell(reader, reader->header.width + 1),
+    if (reader->cells.last_filled > reader->width) {
+        return weft_place_error(place_of_cell(reader, reader->width + 1),
                                 "put quotes around a number that holds a comma",
                                 "this row has more cells than the header");
     }
@@ -245,36 +196,60 @@ static char *read_message(struct reader *reader)
                                 "the recording passes the limit of %d messages",
                                 WEFT_MAX_RECORDED_MESSAGES);
     }
-    uint64_t values[COLUMNS] = {0};
-    for (enum column column = 0; column < COLUMNS; column++) {
+    uint64_t values[WEFT_COLUMNS] = {0};
+    for (enum weft_column column = 0; column < WEFT_COLUMNS; column++) {
         const char *problem = parse_cell(reader, column, &values[column]);
         if (problem) {
             return weft_place_error(place_of_cell(reader, reader->header.positions[column]),
-                                    help_for(reader, column), "%s: '%s' %s", headings[column][0],
+                                    *reader->cells.texts[column] ? help_for(reader, column)
+                                                                 : "fill it in, or remove the row",
+                                    "%s: '%s' %s", weft_column_name(column),
                                     reader->cells.texts[column], problem);
         }
     }
-    struct row row = {{values[TIME], values[SIZE], (uint32_t)values[FROM], (uint32_t)values[TO],
-                       (int32_t)values[TAG]},
+    struct row row = {{values[WEFT_COLUMN_TIME], values[WEFT_COLUMN_SIZE],
+                       (uint32_t)values[WEFT_COLUMN_FROM], (uint32_t)values[WEFT_COLUMN_TO],
+                       (int32_t)values[WEFT_COLUMN_TAG]},
                       reader->rows.count};
     *WEFT_APPEND(reader->rows.items, reader->rows.count) = row;
     return NULL;
 }
 
+static char *explain_title(const struct reader *reader)
+{
+    const struct weft_headings *header = &reader->header;
+    enum weft_column column = weft_headings_missing(header);
+    if (header->doubtful[column]) {
+        return weft_place_error(place_of_cell(reader, header->doubtful[column]),
+                                weft_column_help(column), "%s: this heading %s",
+                                weft_column_name(column),
+                                weft_column_dimension(column) == WEFT_DIMENSION_COUNT
+                                    ? "has more than the column's name"
+                                    : header->doubts[column]);
+    }
+    return weft_place_error(place_of_cell(reader, 1), weft_column_help(column),
+                            "the header has no column '%s'", weft_column_name(column));
+}
+
 /* Rows above the header are titles. */
 static char *read_header(struct reader *reader)
 {
-    struct header *header = &reader->header;
-    reader->has_header = header->positions[TIME] && header->positions[FROM] &&
-                         header->positions[TO] && header->positions[SIZE];
-    header->width = reader->cells.last_filled;
-    if (!reader->has_header) {
-        *header = (struct header){0};
-        reader->title_rows += reader->cells.last_filled > 0;
-    } else if (header->repeated) {
-        return weft_place_error(place_of_cell(reader, header->repeated), "rename one of the two",
-                                "an earlier column has the same meaning");
+    struct weft_headings *header = &reader->header;
+    unsigned columns = weft_headings_count(header);
+    reader->has_header = columns == WEFT_COLUMN_TAG;
+    reader->width = reader->cells.last_filled;
+    if (reader->has_header) {
+        return header->repeated ? weft_place_error(place_of_cell(reader, header->repeated),
+                                                   "rename one of the two",
+                                                   "an earlier column has the same meaning")
+                                : NULL;
     }
+    if (columns > reader->near_miss->columns) {
+        free(reader->near_miss->error);
+        *reader->near_miss = (struct near_miss){columns, explain_title(reader)};
+    }
+    *header = (struct weft_headings){0};
+    reader->title_rows += reader->cells.last_filled > 0;
     return NULL;
 }
 
@@ -285,7 +260,8 @@ static void on_row(int terminator, void *context)
     if (!reader->has_header) {
         reader->decoder->error = read_header(reader);
     } else if (reader->surveying) {
-        for (enum column column = 0; !reader->decimal_mark && column < COLUMNS; column++) {
+        for (enum weft_column column = 0; !reader->decimal_mark && column < WEFT_COLUMNS;
+             column++) {
             reader->decimal_mark = weft_numeral_study(reader->cells.texts[column]).decimal_mark;
         }
     } else if (reader->cells.last_filled && !reader->cells.comment) {
@@ -367,9 +343,15 @@ static bool decode_recording(struct weft_decoder *decoder, const struct weft_key
     }
     /* The delimiter is the one with which a header turns up. */
     struct reader reader = {0};
+    struct near_miss near_miss = {.columns = 1};
     for (const char *delimiter = ",;\t|"; *delimiter && !reader.has_header; delimiter++) {
-        reader = (struct reader){decoder, key, &file, *delimiter};
+        reader = (struct reader){decoder, key, &file, *delimiter, &near_miss};
         read_rows(&reader);
+    }
+    if (!reader.has_header && near_miss.error) {
+        decoder->error = near_miss.error;
+    } else {
+        free(near_miss.error);
     }
     if (!decoder->error && reader.rows.count == 0) {
         decoder->error = weft_place_error(

@@ -111,6 +111,7 @@ const void *weft_scenario_section(const struct weft_scenario *scenario,
 /* From the command line. Files are laid over the scenario in order, and then settings. */
 struct weft_overrides {
     WEFT_LIST_OF(const char *) files;    /* --with */
+    const char *platform;                /* --platform, or NULL */
     WEFT_LIST_OF(const char *) settings; /* --set: "device.link_layer=roce" */
 };
 

@@ -58,42 +58,6 @@ const char *weft_source_read(struct weft_arena *arena, const char *path, struct 
     return problem;
 }
 
-size_t weft_utf8_character(const char *text, size_t left)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *at = (const uint8_t *)text;
-    if (at[0] < 0x80) {
-        return 1;
-    }
-    size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-    if (at[0] < 0xc0 || at[0] >= 0xf8 || length > left) {
-        return 0;
-    }
-    uint32_t code = at[0] & 0x7fu >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (at[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < smallest[length] || code > 0x10ffff || surrogate ? 0 : length;
-}
-
-char *weft_utf8_repair(const char *data, size_t length)
-{
-    static const char replacement[] = "\ufffd";
-    char *text = weft_need(malloc(length * strlen(replacement) + 1));
-    char *out = text;
-    for (size_t at = 0; at < length;) {
-        size_t size = data[at] ? weft_utf8_character(data + at, length - at) : 0;
-        out = size ? mempcpy(out, data + at, size) : stpcpy(out, replacement);
-        at += WEFT_MAX(size, 1);
-    }
-    *out = '\0';
-    return text;
-}
-
 static bool starts_with(const struct weft_source *source, const char *mark)
 {
     return source->length >= strlen(mark) && memcmp(source->text, mark, strlen(mark)) == 0;
@@ -122,9 +86,9 @@ const struct weft_source *weft_source_decode(struct weft_arena *arena,
                                              const struct weft_source *raw, char **error)
 {
     struct weft_source *source = weft_arena_alloc(arena, 1, sizeof *source);
-    *source = (struct weft_source){weft_arena_format(arena, "%s", raw->name),
-                                   weft_arena_format(arena, "%s", raw->folder),
-                                   weft_arena_copy(arena, raw->text, raw->length), raw->length};
+    *source = (struct weft_source){
+        weft_arena_format(arena, "%s", raw->name), weft_arena_format(arena, "%s", raw->folder),
+        weft_arena_copy(arena, raw->text, raw->length), raw->length, raw->unseen};
     if (starts_with(source, "\xff\xfe") || starts_with(source, "\xfe\xff")) {
         convert_utf16(arena, source);
     }
@@ -132,15 +96,26 @@ const struct weft_source *weft_source_decode(struct weft_arena *arena,
         source->text += 3;
         source->length -= 3;
     }
-    for (size_t at = 0, length; at < source->length; at += length) {
-        length = weft_utf8_character(source->text + at, source->length - at);
-        if (length == 0 || source->text[at] == '\0') {
-            *error = weft_place_error(weft_place_of_byte(source, at), "save the file as UTF-8",
-                                      "byte 0x%02x is not UTF-8 text", (uint8_t)source->text[at]);
-            return NULL;
-        }
+    size_t good = weft_utf8_span(source->text, source->length);
+    if (good < source->length) {
+        *error = weft_place_error(weft_place_of_byte(source, good), "save the file as UTF-8",
+                                  "byte 0x%02x is not UTF-8 text", (uint8_t)source->text[good]);
+        return NULL;
     }
     return source;
+}
+
+const struct weft_source *weft_source_load(struct weft_arena *arena, const char *path,
+                                           const char *what, char **error)
+{
+    struct weft_source raw = {path};
+    const char *problem = weft_source_read(arena, path, &raw);
+    if (problem) {
+        *error =
+            weft_place_error((struct weft_place){&raw}, NULL, "cannot read %s: %s", what, problem);
+        return NULL;
+    }
+    return weft_source_decode(arena, &raw, error);
 }
 
 /* Lines end with LF, CR LF or CR. */
@@ -177,7 +152,7 @@ static const char *print_character(FILE *out, const char *at, const char *end)
 {
     size_t length = weft_utf8_character(at, (size_t)(end - at));
     if (length == 0 || (uint8_t)*at < ' ' || *at == '\x7f') {
-        fputc(*at == '\t' ? ' ' : '?', out);
+        fputc(*at == '\t' || *at == '\n' ? ' ' : '?', out);
         return at + 1;
     }
     fwrite(at, 1, length, out);
@@ -228,11 +203,14 @@ char *weft_place_error(struct weft_place place, const char *help, const char *fo
     char *text = NULL;
     size_t length;
     FILE *out = weft_need(open_memstream(&text, &length));
-    fputs(place.source->name, out);
-    if (place.line) {
-        fprintf(out, ":%u:%u", place.line, place.column);
+    if (place.source->unseen) {
+        place.line = 0;
+    } else if (place.line) {
+        fprintf(out, "%s:%u:%u: ", place.source->name, place.line, place.column);
+    } else {
+        fprintf(out, "%s: ", place.source->name);
     }
-    fputs(": error: ", out);
+    fputs("error: ", out);
     print_message(out, message);
     if (place.line) {
         print_excerpt(out, place);

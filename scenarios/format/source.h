@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "scenarios/format/memory.h"
+#include "scenarios/format/utf8.h"
 
 enum { WEFT_MAX_FILE_BYTES = 128 << 20 };
 
@@ -14,6 +15,7 @@ struct weft_source {
     const char *folder; /* Absolute; what its paths are relative to. */
     const char *text;
     size_t length;
+    bool unseen; /* weft made it from the command line, so messages do not point into it. */
 };
 
 struct weft_place {
@@ -34,6 +36,10 @@ const char *weft_source_read(struct weft_arena *arena, const char *path,
 const struct weft_source *weft_source_decode(struct weft_arena *arena,
                                              const struct weft_source *raw, char **error);
 
+/* Both of those. `what` completes the message "cannot read ...". */
+const struct weft_source *weft_source_load(struct weft_arena *arena, const char *path,
+                                           const char *what, char **error);
+
 /* The place of the byte at `offset`. */
 struct weft_place weft_place_of_byte(const struct weft_source *source, size_t offset);
 
@@ -43,11 +49,5 @@ const char *weft_place_line(struct weft_place place);
 /* "file:line:column: error: message", the line with a mark under it, and any help. Free it. */
 WEFT_PRINTF(3, 4)
 char *weft_place_error(struct weft_place place, const char *help, const char *format, ...);
-
-/* The length of the well-formed UTF-8 character at `text`, or 0. `left` is not 0. */
-size_t weft_utf8_character(const char *text, size_t left);
-
-/* A copy of any bytes as UTF-8, for the caller to free. U+FFFD replaces zeros and bad bytes. */
-char *weft_utf8_repair(const char *data, size_t length);
 
 #endif

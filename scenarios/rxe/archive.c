@@ -13,8 +13,8 @@ static void write_padded(int archive, struct weft_span bytes)
 static void add(int archive, const char *name, unsigned mode, struct weft_span content)
 {
     /* Inode, mode, owner, group, links, time, size, four device numbers, name size, checksum. */
-    char *header = weft_rxe_format("070701%08X%08X%016X%08X%08X%08zX%032X%08zX%08X%s", 0U, mode, 0U,
-                                   1U, 0U, content.length, 0U, strlen(name) + 1, 0U, name);
+    char *header = weft_string_format("070701%08X%08X%016X%08X%08X%08zX%032X%08zX%08X%s", 0U, mode,
+                                      0U, 1U, 0U, content.length, 0U, strlen(name) + 1, 0U, name);
     write_padded(archive, (struct weft_span){header, strlen(header) + 1});
     write_padded(archive, content);
     free(header);

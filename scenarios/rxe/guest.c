@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,14 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "scenarios/format/embed.h"
+#include "scenarios/format/shell.h"
 #include "scenarios/rxe/archive.h"
 #include "scenarios/rxe/kernel.h"
 
-__asm__(".pushsection .rodata\n"
-        "weft_rxe_init: .incbin \"scenarios/rxe/init.sh\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char weft_rxe_init[] __attribute__((visibility("hidden")));
+WEFT_EMBED(weft_rxe_init, "scenarios/rxe/init.sh");
 
 /* The host's ends of what the guest writes. */
 struct outputs {
@@ -28,40 +25,24 @@ struct outputs {
     int console;
 };
 
-static void put_quoted(FILE *out, const char *before, const char *word)
-{
-    fprintf(out, "%s'", before);
-    for (; *word; word++) {
-        if (*word == '\'') {
-            fputs("'\\''", out);
-        } else {
-            fputc(*word, out);
-        }
-    }
-    fputc('\'', out);
-}
-
 static void add_command(int archive, const char *work, char **command)
 {
     char *text;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out) {
-        weft_rxe_fail("out of memory");
-    }
+    FILE *out = weft_need(open_memstream(&text, &length));
     char *rdma = weft_rxe_find("rdma", "iproute2");
-    put_quoted(out, "work=", work);
-    put_quoted(out, "\nrdma=", rdma);
+    weft_shell_write(out, "work=", work);
+    weft_shell_write(out, "\nrdma=", rdma);
     fputs("\nset --", out);
     for (char **variable = environ; *variable; variable++) {
         if (strchr(*variable, '=')) {
-            put_quoted(out, " ", *variable);
+            weft_shell_write(out, " ", *variable);
         }
     }
     /* The shell keeps env from taking a command with '=' in its name for a variable. */
     fputs(" TMPDIR=/tmp /bin/sh -c 'exec \"$@\"' 'weft rxe'", out);
     for (; *command; command++) {
-        put_quoted(out, " ", *command);
+        weft_shell_write(out, " ", *command);
     }
     fclose(out);
     weft_archive_add_file(archive, "command", (struct weft_span){text, length});
@@ -97,7 +78,7 @@ static void add_modules(int archive, int modules)
 /* In QEMU's options a comma is written twice. */
 static char *share_option(const char *work)
 {
-    char *escaped = weft_rxe_format("%s%s", work, work);
+    char *escaped = weft_string_format("%s%s", work, work);
     char *end = escaped;
     for (; *work; work++) {
         *end++ = *work;
@@ -107,28 +88,17 @@ static char *share_option(const char *work)
     }
     *end = '\0';
     char *option =
-        weft_rxe_format("local,id=work,security_model=none,multidevs=remap,path=%s", escaped);
+        weft_string_format("local,id=work,security_model=none,multidevs=remap,path=%s", escaped);
     free(escaped);
     return option;
 }
 
-#define NUMBERED(format, number) numbered((char[64]){0}, format, number)
-
-WEFT_PRINTF(2, 3) static const char *numbered(char *buffer, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(buffer, 64, format, arguments);
-    va_end(arguments);
-    return buffer;
-}
-
-/* With norandmaps, code keeps its address from one process to the next, and QEMU its translation.
- */
+/* With norandmaps, code keeps its address in each process, and QEMU its translation. */
 static const char kernel_options[] =
     "console=ttyS0 loglevel=4 panic=-1 mitigations=off cryptomgr.notests no_timer_check "
     "norandmaps";
 
+#define NUMBERED(format, number) weft_arena_format(arena, format, number)
 #define PORT(name, descriptor)                                                                     \
     "-chardev", NUMBERED("file,id=" name ",path=/dev/fd/%d", descriptor), "-device",               \
         ("virtserialport,chardev=" name ",name=" name)
@@ -143,14 +113,14 @@ static pid_t boot(const struct weft_rxe_guest *guest, const char *work, const st
     struct weft_rxe_kernel kernel = weft_rxe_kernel_open(guest->kernel_package);
     add_modules(initrd, kernel.modules);
     char *share = share_option(work);
+    struct weft_arena *arena = weft_arena_create();
     /* clang-format off */
     const char *const *words = WEFT_WORDS(
         qemu, "-accel", "tcg", "-cpu", "Nehalem",
         "-smp", NUMBERED("%u", guest->processors), "-m", NUMBERED("%u", guest->memory_mib),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
         "-kernel", NUMBERED("/dev/fd/%d", kernel.image), "-initrd", NUMBERED("/dev/fd/%d", initrd),
-        "-append",
-        kernel_options,
+        "-append", kernel_options,
         "-serial", NUMBERED("file:/dev/fd/%d", out->console),
         "-fsdev", "local,id=host,security_model=none,multidevs=remap,readonly=on,path=/",
         "-device", "virtio-9p-pci,fsdev=host,mount_tag=host",
@@ -164,6 +134,7 @@ static pid_t boot(const struct weft_rxe_guest *guest, const char *work, const st
     close(out->streams[0][1]);
     close(out->streams[1][1]);
     close(initrd);
+    weft_arena_destroy(arena);
     free(share);
     free(qemu);
     return child;

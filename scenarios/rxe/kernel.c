@@ -58,7 +58,7 @@ static char *first_match(const char *pattern)
     if (glob(pattern, 0, NULL, &found) != 0) {
         weft_rxe_fail("the kernel package has no %s", pattern);
     }
-    char *path = weft_rxe_format("%s", found.gl_pathv[0]);
+    char *path = weft_string_copy(found.gl_pathv[0]);
     globfree(&found);
     return path;
 }
@@ -134,7 +134,7 @@ static void add_module(int archive, const char *path, unsigned position)
     size_t length;
     char *packed = read_path(path, &length);
     char *plain = decompress((struct weft_span){packed, length}, &length);
-    char *name = weft_rxe_format("modules/%03u.ko", position);
+    char *name = weft_string_format("modules/%03u.ko", position);
     weft_archive_add_file(archive, name, (struct weft_span){plain, length});
     free(name);
     free(plain);
@@ -181,7 +181,7 @@ static void fill_cache(const char *package)
     enter("unpacked");
     on_exit(explain_failed_download, &downloading);
     downloading = true;
-    char *file = package ? weft_rxe_format("%s", package) : download();
+    char *file = package ? weft_string_copy(package) : download();
     downloading = false;
     run("dpkg", WEFT_WORDS("dpkg-deb", "-x", file, "."));
     char *image = first_match("boot/vmlinuz-*");
@@ -199,12 +199,12 @@ static char *cache_folder(const char *package)
     const char *name = package ? strrchr(package, '/') + 1 : "debian";
     const char *cache = getenv("XDG_CACHE_HOME");
     if (cache && cache[0] == '/') {
-        return weft_rxe_format("%s/weft/rxe-" CACHE_VERSION "/%s", cache, name);
+        return weft_string_format("%s/weft/rxe-" CACHE_VERSION "/%s", cache, name);
     }
     if (!getenv("HOME")) {
         weft_rxe_fail("nowhere to keep the kernel\nhelp: set HOME or XDG_CACHE_HOME");
     }
-    return weft_rxe_format("%s/.cache/weft/rxe-" CACHE_VERSION "/%s", getenv("HOME"), name);
+    return weft_string_format("%s/.cache/weft/rxe-" CACHE_VERSION "/%s", getenv("HOME"), name);
 }
 
 struct weft_rxe_kernel weft_rxe_kernel_open(const char *package)

@@ -70,8 +70,9 @@ static void put_weft_on_path(void)
     char *self = realpath("/proc/self/exe", NULL);
     if (self) {
         const char *old = getenv("PATH");
-        char *path = weft_rxe_format("%s/bin:%s:/usr/sbin:/sbin", dirname(dirname(dirname(self))),
-                                     old ? old : "/usr/bin:/bin");
+        char *path =
+            weft_string_format("%s/bin:%s:/usr/sbin:/sbin", dirname(dirname(dirname(self))),
+                               old ? old : "/usr/bin:/bin");
         setenv("PATH", path, 1);
         free(path);
         free(self);

@@ -23,26 +23,13 @@ void weft_rxe_fail(const char *format, ...)
     exit(WEFT_RXE_CANNOT_RUN);
 }
 
-char *weft_rxe_format(const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
-        weft_rxe_fail("out of memory");
-    }
-    return text;
-}
-
 char *weft_rxe_find(const char *tool, const char *package)
 {
     /* depmod and modprobe need no privilege here, but are not on an ordinary user's path. */
-    char *folders = weft_rxe_format("%s:/usr/sbin:/sbin", getenv("PATH") ? getenv("PATH") : "");
+    char *folders = weft_string_format("%s:/usr/sbin:/sbin", getenv("PATH") ? getenv("PATH") : "");
     char *rest = folders;
     for (const char *folder; (folder = strsep(&rest, ":"));) {
-        char *path = weft_rxe_format("%s/%s", folder, tool);
+        char *path = weft_string_format("%s/%s", folder, tool);
         if (folder[0] == '/' && access(path, X_OK) == 0) {
             free(folders);
             return path;

@@ -13,8 +13,7 @@ XML_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libxml-2.0))
 $(call object_of,scenarios/report/junit_main.c): WEFT_CPPFLAGS += $(XML_FLAGS)
 $(BUILD)/tidy/scenarios/report/junit_main.c.ok: WEFT_CPPFLAGS += $(XML_FLAGS)
 
-$(BUILD)/libexec/weft/weft-junit: \
-		$(call object_of,scenarios/report/junit_main.c scenarios/format/memory.c sim/engine/memory.c)
+$(BUILD)/libexec/weft/weft-junit: $(call object_of,scenarios/report/junit_main.c) $(MEMORY_OBJECTS)
 	$(call step,LINK) $(LINK) $^ -o $@ -ljansson -lxml2
 
 .PHONY: reference

@@ -47,6 +47,11 @@ int main(int argc, char **argv)
     const char *folder = dirname(self);
     /* So that the commands which weft prints work where it is not on the PATH. */
     setenv("WEFT_INVOKED_AS", argv[0], 1);
+    if (argc > 2 && strcmp(argv[1], "help") == 0) {
+        static char help[] = "--help";
+        argv[1] = argv[2];
+        argv[2] = help;
+    }
     if (argc > 1 && strcmp(argv[1], "rxe") == 0) {
         become(folder, "weft-rxe", argv + 1);
     } else {

@@ -25,6 +25,7 @@ FORMS = {
             b'"traffic": [{"fragment": {"from": "0-1", "to": [2], "size": 1024, "count": 1e2}}],'
             b'"faults": {"drop": {"from": 0, "probability": "5%"}}}',
     "units": CLEAN.replace("100Gbps", "100 Gb/s").replace("10us", "10µs").replace("1KiB", "1_024 B").encode(),
+    "spaces and accents in the name é": CLEAN.replace("10us", "10 us").replace("count: 100", "count: '1_00'").encode(),
     "anchors": ("x-base: &base {to: 2, count: 100, size: 9}\n" + CLEAN.replace(
         "to: 2, size: 1KiB, count: 100", "<<: *base, size: 1 kib")).encode(),
 }
@@ -58,6 +59,9 @@ PAST_A_LIMIT = {
     "items": ("traffic:\n" + ITEM * 10_001, "limit of 10000 items"),
     "items for many ranks": ("nodes: 32768\ntraffic:\n" + ITEM * 513, "limit of 512 items"),
     "ranks": ("nodes: 65536\nranks_per_node: 65536", "limit of 131072 ranks"),
+    "nodes": ("nodes: 65537", "use 65536 or less"),
+    "hosts of a platform": ("traffic:\n" + ITEM + "network:\n platform:\n  content: <cluster radical='1,5-2000000000'/>",
+                            "limit of 262144 hosts"),
     "lists of ranks": ("nodes: 2\nranks_per_node: 32768\ntraffic:\n" + "- fragment: {from: 0-65535, to: 0-65535}\n" * 2000,
                        "limit of 512 MiB"),
     "an endless file": ("traffic: [fragment: {csv: /dev/zero}]", "limit of 128 MiB"),
@@ -74,7 +78,15 @@ def test_input_past_a_limit_is_refused(tmp_path, name):
     assert complaint in done.stderr and len(done.stderr) < 1000
 
 
-def test_a_file_past_the_limit_is_not_read(tmp_path):
-    with open(tmp_path / "huge.yaml", "wb") as file:
+@pytest.mark.parametrize("command, limit", [("check", "128 MiB"), ("merge", "128 MiB"), ("fit", "128 MiB"),
+                                            ("replay", "512 MiB")])
+def test_a_file_past_the_limit_is_not_read(tmp_path, command, limit):
+    with open(tmp_path / "huge", "wb") as file:
         file.truncate(1 << 32)
-    assert "limit of 128 MiB" in run(WEFT, "check", file.name, status=2, preexec_fn=capped).stderr
+    assert limit in run(WEFT, command, file.name, status=2, preexec_fn=capped).stderr
+
+
+def test_endless_output_keeps_only_its_end(tmp_path):
+    text = "programs: [run: [sh, -c, 'head -c 80M /dev/zero; echo the end']]\nexpect: {output: {contains: the end}}"
+    done = weft(tmp_path, "run", scenario(tmp_path, text), preexec_fn=capped)
+    assert "last 32 MiB" in str(done.json["runs"][0]["notes"])

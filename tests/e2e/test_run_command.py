@@ -172,21 +172,58 @@ def test_a_file_that_cannot_be_written_is_status_3(tmp_path, option):
     assert "No space left" in run(WEFT, "run", path, option, "/dev/full", cwd=tmp_path, status=3).stderr
 
 
-def test_a_full_disk_leaves_the_earlier_result(tmp_path):
+@pytest.mark.parametrize("option", ["--json", "--trace", "--pcap"])
+def test_a_full_disk_leaves_the_earlier_result(tmp_path, option):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
 
     path = scenario(tmp_path, SMALL)
     (tmp_path / "old.json").write_text("earlier")
-    done = run(WEFT, "run", *[path] * 12, "--json", "old.json", cwd=tmp_path, status=3, preexec_fn=little_room)
-    assert "cannot write" in done.stderr and "12 passed" in done.stdout
+    done = run(WEFT, "run", *[path] * 12, option, "old.json", cwd=tmp_path, status=3, preexec_fn=little_room)
+    assert done.stderr.count("error") == 1 and "File too large" in done.stderr and "12 passed" in done.stdout
     assert (tmp_path / "old.json").read_text() == "earlier"
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["old.json", "scenario.yaml"]
 
 
+def test_a_folder_that_cannot_be_made_gives_its_own_reason(tmp_path):
+    done = run(WEFT, "run", scenario(tmp_path, SMALL), "--json", "x" * 300 + "/a.json", cwd=tmp_path, status=3)
+    assert "too long" in done.stderr
+
+
+def test_lost_verdicts_are_no_success(tmp_path):
+    done = run("sh", "-c", '"$@" >/dev/full', "sh", WEFT, "run", scenario(tmp_path, SMALL), cwd=tmp_path, status=3)
+    assert "cannot write to standard output" in done.stderr
+
+
+def test_a_programs_words_arrive_as_typed(tmp_path):
+    words = ["", "~", "null", "<<", "a: b", " #c ", "'\"\\", "${HOME}", "$${x}", "é\u0085\u2028\U0001f600", "\t\x01\n", "-n"]
+    done = run(WEFT, "run", "-np", 1, "printf", "[%s]", *words, cwd=tmp_path)
+    assert done.stdout == "".join(f"[{word}]" for word in words)
+
+
+PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>\n"
+PLATFORM = PROLOGUE + """<platform version="4.1">
+<cluster id="c" prefix="h" suffix="" radical="0-3" speed="1Gf" bw="100Gbps" lat="1us"/></platform>"""
+
+
+@pytest.mark.parametrize("right, wrong, complaint", [
+    (PROLOGUE, "", "starts with <?xml"),
+    ("speed", "sped", ":4: Invalid XML"),
+    ("0-3", "0", "the run needs 2"),
+    ("100Gbps", "0Gbps", "no bandwidth"),
+    ("1us", "-1us", "negative latency"),
+])
+def test_a_bad_platform_gets_one_line(tmp_path, right, wrong, complaint):
+    (tmp_path / "p.xml").write_text(PLATFORM.replace(right, wrong))
+    done = weft(tmp_path, "run", scenario(tmp_path, SMALL), "--platform", "p.xml", status=2)
+    assert done.stderr.startswith(f"error: {tmp_path}/p.xml") and done.stderr.count("\n") == 1
+    assert complaint in done.stderr
+
+
 @pytest.mark.parametrize("command", ["run", "check"])
 @pytest.mark.parametrize("text, complaint", [
+    ("version: 2\nfuture: 1", "use a newer weft"),
     ("nodes: x", "scenario.yaml:1:8: error: "),
     (SMALL + "expect: {probes: [fragment.send_recaled]}", "did you mean 'fragment.send_recalled'"),
     (SMALL + "network: {platform: {content: '<platform'}}", "scenario.yaml:2:"),
@@ -219,6 +256,9 @@ def test_check_reports_every_file(tmp_path):
     (["run", "--backend", "tcp", "a.yaml"], "'sim' or 'verbs'"),
     (["run", "--json", "", "a.yaml"], "need a path"),
     (["run", "-n", "0", "true"], "-n must be from 1"),
+    (["run", "--", "true"], "for a program, write -n"),
+    (["run", "-n", "1", "echo", "\udce9"], "word 2 of the program's command is not UTF-8"),
+    (["--backend", "verbs", "run"], "a command must come before"),
     (["run", "-n", "2"], "needs a program"),
     (["run", "a.yaml", "-n", "2"], "cannot be used with scenario files"),
 ])

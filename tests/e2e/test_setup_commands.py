@@ -16,7 +16,8 @@ def test_every_command_and_option_is_in_the_manual():
         assert f"weft {words[0]}" in manual
         options = re.findall(r"^ +(?:-., )?(--[a-z-]+)", run(WEFT, *words, "--help").stdout, re.M)
         assert [option for option in options if f"`{option}" not in manual] == []
-    assert run(WEFT, "help", "run").stdout == run(WEFT, "run", "--help").stdout
+    for command in "run", "rxe":
+        assert run(WEFT, "help", command).stdout == run(WEFT, command, "--help").stdout
 
 
 @pytest.mark.parametrize("ci, path", [("github", ".github/workflows/weft.yml"), ("gitlab", ".gitlab-ci.yml")])

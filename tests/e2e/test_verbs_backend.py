@@ -26,7 +26,7 @@ def test_what_needs_the_simulator_is_skipped_with_the_reason(tmp_path, name, rea
     (["--hosts", "a,-oProxyCommand=x"], "is not a host name"),
     (["--hosts", "n[1-4]"], "write each host out"),
     (["--hosts", " , "], "names no host"),
-    (["--hostfile", "missing"], "cannot read missing"),
+    (["--hostfile", "missing"], "missing: error: cannot read the hosts"),
     (["--hostfile", "hosts"], "hosts:4: a line is a host"),
     (["--launch-agent", " "], "needs a command"),
     (["--port", "0"], "--port must be from 1 to 255"),

@@ -76,8 +76,7 @@ static void become(const struct weft_posix_command *command, const int ends[3], 
     execvp(command->words[0], command->words);
 }
 
-/* vfork, because copy-on-write after fork can move pages from under an adapter: ibv_fork_init(3).
- */
+/* vfork, since copy-on-write after fork can move pages from under an adapter: ibv_fork_init(3). */
 static pid_t fork_and_become(const struct weft_posix_command *command, const int ends[3])
 {
     volatile int error = 0;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scenarios/cli/input.h"
+#include "scenarios/format/shell.h"
 #include "scenarios/runner/verbs/options.h"
 
 /* Several steps of a job share each node, and srun must leave binding to the ranks. */

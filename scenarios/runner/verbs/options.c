@@ -1,12 +1,11 @@
 #include "scenarios/runner/verbs/options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "scenarios/cli/command.h"
-#include "scenarios/format/memory.h"
+#include "scenarios/format/source.h"
 #include "transports/host/endpoint.h"
 
 struct weft_host_options weft_host_options;
@@ -73,21 +72,20 @@ static void add_line(struct argp_state *state, const char *where, char *line)
 
 static void add_file(struct argp_state *state, const char *path)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        argp_error(state, "cannot read %s: %s", path, strerror(errno));
-        return;
+    struct weft_arena *arena = weft_arena_create();
+    char *error = NULL;
+    const struct weft_source *source = weft_source_load(arena, path, "the hosts", &error);
+    if (!source) {
+        fputs(error, stderr);
+        exit(WEFT_EXIT_USAGE);
     }
-    char *line = NULL;
-    size_t capacity = 0;
-    for (unsigned number = 1; getline(&line, &capacity, file) >= 0; number++) {
-        char *where = weft_string_format("%s:%u", path, number);
-        add_line(state, where, line + (strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0));
-        free(where);
+    struct weft_source rest = *source;
+    for (unsigned number = 1; *rest.text; number++) {
+        add_line(state, weft_arena_format(arena, "%s:%u", path, number),
+                 weft_arena_copy(arena, rest.text, strcspn(rest.text, "\r\n")));
+        rest.text = weft_place_line((struct weft_place){&rest, .line = 2});
     }
-    free(line);
-    fclose(file);
+    weft_arena_destroy(arena);
 }
 
 static void export_number(struct argp_state *state, const char *option, const char *text,

@@ -50,6 +50,12 @@ WEFT_TEST(recording, refuses_a_bad_cell_at_its_place)
 {
     static const char *const cases[][2] = {
         {"0,0,1,8,0\\n", "no header names the columns"},
+        {"Trace\\ntime;from;to;payload\\n0;0;1;8\\n",
+         ":2:1: error: the header has no column 'size'"},
+        {"time,from,to,Size (KB)\\n0,0,1,8\\n",
+         ":1:14: error: size: this heading could mean powers"},
+        {"time (ticks),from,to,size\\n0,0,1,8\\n", "time: this heading has an unknown unit"},
+        {"time,source host,to,size\\n0,0,1,8\\n", "from: this heading has more than"},
         {HEADER "#REF!,0,1,8,0\\n", "'#REF!' is not a duration"},
         {"time_us;from;to;size\\n1.500;0;1;8\\n", "thousands or decimals"},
         {HEADER, "has no messages"},

@@ -59,7 +59,7 @@ WEFT_TEST(scenario, refuses_bad_input)
         {"network: !include x", "tag '!include' is not supported"},
         {"{[a]: 1}", "a key must be a word"},
         {"netwrok: &unused {}", "did you mean 'network'"},
-        {"version: 2", "use 1 or less"},
+        {"version: 2", "use a newer weft"},
         {"nodes: 0", "use 1 or more"},
         {"nodes:", "1:1: error: 'nodes' has no value"},
         {"nodes: [2]", "needs a single value"},

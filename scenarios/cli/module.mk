@@ -1,0 +1,1 @@
+$(call object_of,scenarios/cli/init.c): $(wildcard scenarios/cli/starters/*)
