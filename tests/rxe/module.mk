@@ -2,9 +2,16 @@
 .PHONY: test-rxe bench-rxe
 RXE_TEST_PACKAGES = $(BUILD_PACKAGES) $(RXE_PACKAGES) python3-pytest python3-yaml
 
+# Installing OpenSSH's server would start it on this machine, so it is only unpacked.
+SSHD_LIBRARIES = $(shell apt-cache depends --important openssh-server | awk '/^  Depends: lib/ {print $$2}')
+$(BUILD)/tests/sshd/usr/sbin/sshd:
+	$(call need_packages,openssh-client $(SSHD_LIBRARIES))
+	rm -rf $(BUILD)/tests/sshd; mkdir -p $(BUILD)/tests/sshd
+	cd $(BUILD)/tests/sshd && apt-get download -qq openssh-server && dpkg-deb -x *.deb .
+
 test-rxe:
-	$(call need_packages,$(RXE_TEST_PACKAGES) openssh-client openssh-server procps)
-	+@$(SUBMAKE) all
+	$(call need_packages,$(RXE_TEST_PACKAGES) procps)
+	+@$(SUBMAKE) all $(BUILD)/tests/sshd/usr/sbin/sshd
 	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini tests/rxe/on_rxe.py $(TESTS)
 
 bench-rxe:

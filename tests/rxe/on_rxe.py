@@ -123,12 +123,17 @@ def test_killing_the_launcher_leaves_no_process(guest):
 @pytest.fixture(scope="module")
 def ssh(guest):
     """Starts sshd on the guest's loopback, and gives the ssh command that logs in to it."""
-    guest.shell("""set -e; mkdir -p /run/sshd /run/keys; cd /run/keys
+    unpacked = BUILD / "tests/sshd/usr"
+    # From OpenSSH 9.8 on, the server is several programs.
+    parts = " ".join(f"-o Sshd{path.name.removeprefix('sshd-')}Path={path}"
+                     for path in unpacked.glob("lib/openssh/sshd-*") if path.name in ("sshd-auth", "sshd-session"))
+    guest.shell(f"""set -e; mkdir -p /run/sshd /run/keys; cd /run/keys
+        printf 'root:*:0:0::/run/keys:/bin/sh\\nsshd:*:100:100::/run/sshd:/bin/false\\n' >passwd
+        busybox mount --bind passwd /etc/passwd; busybox mount --bind /dev/null /etc/shadow
         ssh-keygen -q -t ed25519 -N '' -f host; ssh-keygen -q -t ed25519 -N '' -f user
         echo "[127.0.0.1]:2222 $(cat host.pub)" >known
-        /usr/sbin/sshd -f /dev/null -h $PWD/host -E $PWD/log -o ListenAddress=127.0.0.1:2222 \
-            -o AuthorizedKeysFile=$PWD/user.pub -o PermitRootLogin=yes -o PasswordAuthentication=no \
-            -o SetEnv=HOME=$PWD
+        {unpacked}/sbin/sshd {parts} -f /dev/null -h $PWD/host -E $PWD/log -o ListenAddress=127.0.0.1:2222 \
+            -o AuthorizedKeysFile=$PWD/user.pub -o PermitRootLogin=yes -o PasswordAuthentication=no
         until grep -q listening log; do sleep 0.05; done""")
     return ("/usr/bin/ssh -F /dev/null -p 2222 -i /run/keys/user -o UserKnownHostsFile=/run/keys/known "
             "-o BatchMode=yes -o KexAlgorithms=curve25519-sha256")
