@@ -4,7 +4,7 @@
 #   OPT=-O0             optimisation flags        WERROR=yes   warnings are errors
 #   SANITIZE=yes        ASan and UBSan            DEPS=no      never install packages
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BACKEND ?= sim verbs
 BUILD ?= build
 OPT ?= -O2

@@ -18,7 +18,7 @@ test:
 	+@$(SUBMAKE) test-products
 	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini -n $(JOBS) $(or $(TESTS),tests)
 
-LINTED = $(shell find $(LAYERS) -name '*.[ch]' -o -name '*.cpp')
+LINTED = $(filter-out tests/stored/%,$(shell find $(LAYERS) -name '*.[ch]' -o -name '*.cpp'))
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(LINTED)))
 
 format:

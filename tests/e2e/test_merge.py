@@ -97,7 +97,7 @@ def test_only_all_the_shards_can_show_that_a_known_failure_has_gone(tmp_path):
 def test_a_stored_version_1_file_joins_other_results(tmp_path):
     scenario(tmp_path, "traffic: [fragment: {from: 0, to: 1}]")
     explore(tmp_path, "sweep.json", "--seeds", 3)
-    stored = ROOT / "tests" / "e2e" / "result-version-1.json"
+    stored = ROOT / "tests/stored/0.1.0/result.json"
     done = weft(tmp_path, "merge", stored, "sweep.json", "--junit", "all.xml", status=1)
     assert done.json["summary"] == {"runs": 6, "passed": 4, "failed": 1, "skipped": 1}
     assert done.json["runs"] == json.loads(stored.read_text())["runs"]
