@@ -34,7 +34,7 @@ def key_paths(schema, path=""):
 
 def test_every_key_is_still_known(stored):
     known = set(key_paths(json.loads(run(WEFT, "keys", "--schema").stdout)))
-    released = set((stored / "keys.txt").read_text().split())
+    released = set((stored / "keys.txt").read_text().splitlines())
     assert len(released) > 100 and released - known == set()
 
 
