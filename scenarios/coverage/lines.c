@@ -71,10 +71,9 @@ static char *run_lcov(const char *tool, const char *const *arguments)
     const char *words[WORDS_MAX] = {tool, "--quiet", "--rc",
                                     major == 1 ? "lcov_branch_coverage=1" : "branch_coverage=1"};
     size_t count = 4;
-    if (major > 1) {
-        words[count++] = "--ignore-errors";
-        words[count++] = "inconsistent,mismatch,negative,unused,empty";
-    }
+    /* A generated source may have gone since the build. Its counts stay, without a page. */
+    words[count++] = "--ignore-errors";
+    words[count++] = major == 1 ? "source" : "source,inconsistent,mismatch,negative,unused,empty";
     while (*arguments) {
         words[count++] = *arguments++;
     }
@@ -112,16 +111,36 @@ static int link_notes(const char *path, const struct stat *status, int type, str
     return 0;
 }
 
-json_t *weft_lines_capture(const char *folder)
+/*
+ * A source that is not where it was on the machine that ran it may be in this folder's checkout:
+ * the longest end of its path that names a file here stands for it.
+ */
+static void write_source(FILE *out, const char *path)
 {
-    prefix_length = strlen(folder);
-    counts_found = 0;
-    nftw(folder, link_notes, OPEN_FOLDERS_MAX, FTW_PHYS);
-    if (counts_found == 0) {
-        return json_string("");
+    const char *end = access(path, F_OK) == 0 ? NULL : strchr(path, '/');
+    while (end && access(end + 1, F_OK) != 0) {
+        end = strchr(end + 1, '/');
     }
-    return adopt(run_lcov("lcov", (const char *[]){"--capture", "--directory", folder, "--exclude",
-                                                   "/usr/*", "--output-file", "-", NULL}));
+    char *here = end ? realpath(end + 1, NULL) : NULL;
+    fprintf(out, "SF:%s\n", here ? here : path);
+    free(here);
+}
+
+/* Returns whether it names any source. */
+static bool write_part(FILE *out, const char *tracefile)
+{
+    bool any = false;
+    char *copy = weft_string_copy(tracefile), *rest = copy;
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        if (strncmp(line, "SF:", 3) == 0) {
+            write_source(out, line + 3);
+            any = true;
+        } else {
+            fprintf(out, "%s\n", line);
+        }
+    }
+    free(copy);
+    return any;
 }
 
 json_t *weft_lines_merge(json_t *tracefiles, const char *folder)
@@ -130,21 +149,45 @@ json_t *weft_lines_merge(json_t *tracefiles, const char *folder)
     struct weft_draft draft;
     json_t *merged = NULL;
     if (weft_draft_open(&draft, path)) {
+        bool any = false;
         size_t i;
         json_t *tracefile;
         json_array_foreach(tracefiles, i, tracefile) {
-            fputs(json_is_string(tracefile) ? json_string_value(tracefile) : "", draft.stream);
+            any |=
+                json_is_string(tracefile) && write_part(draft.stream, json_string_value(tracefile));
         }
         /* lcov adds up the records of one file that name the same source. */
-        bool empty = ftell(draft.stream) == 0;
         if (weft_draft_commit(&draft)) {
-            merged = empty ? json_string("")
-                           : adopt(run_lcov("lcov", (const char *[]){"--add-tracefile", path,
-                                                                     "--output-file", "-", NULL}));
+            merged = any ? adopt(run_lcov("lcov", (const char *[]){"--add-tracefile", path,
+                                                                   "--output-file", "-", NULL}))
+                         : json_string("");
         }
     }
     free(path);
     return merged;
+}
+
+json_t *weft_lines_capture(const char *folder)
+{
+    prefix_length = strlen(folder);
+    counts_found = 0;
+    nftw(folder, link_notes, OPEN_FOLDERS_MAX, FTW_PHYS);
+    if (counts_found == 0) {
+        return json_string("");
+    }
+    /* Not all of /usr: containers keep projects in /usr/src. */
+    char *captured =
+        run_lcov("lcov", (const char *[]){"--capture", "--directory", folder, "--exclude",
+                                          "/usr/include/*", "--exclude", "/usr/local/include/*",
+                                          "--exclude", "/usr/lib/*", "--output-file", "-", NULL});
+    if (!captured) {
+        return NULL;
+    }
+    /* A capture is in no fixed order and lacks totals, which a sum has. */
+    json_t *parts = json_pack("[o]", adopt(captured));
+    json_t *sum = weft_lines_merge(parts, folder);
+    json_decref(parts);
+    return sum;
 }
 
 static void print_totals(const char *tracefile, FILE *out)

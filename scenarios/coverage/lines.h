@@ -11,7 +11,10 @@
  */
 json_t *weft_lines_capture(const char *folder);
 
-/* Adds up an array of such strings, using `folder` for scratch. NULL on failure. */
+/*
+ * Adds up an array of such strings, using `folder` for scratch. Sources that are missing are looked
+ * for below the current folder. NULL on failure.
+ */
 json_t *weft_lines_merge(json_t *tracefiles, const char *folder);
 
 /* Writes FOLDER/lcov.info and FOLDER/html, and prints the totals to `out`. */

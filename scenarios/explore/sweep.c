@@ -15,6 +15,7 @@
 #include "core/base/assert.h"
 #include "core/base/list.h"
 #include "scenarios/cli/isolate.h"
+#include "scenarios/coverage/session.h"
 #include "scenarios/explore/interrupt.h"
 #include "sim/engine/verdict.h"
 
@@ -82,14 +83,30 @@ static void send_dispatch(FILE *out, uint64_t number, const struct weft_result *
     free(text);
 }
 
+/* Every number below `next` has been claimed, and so will be run. */
+static bool claim(struct board *board, uint64_t *number)
+{
+    *number = board->next;
+    while (*number < board->end) {
+        if (atomic_compare_exchange_weak(&board->next, number, *number + 1)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static _Noreturn void work(struct crew *crew, struct slot *slot, int descriptor)
 {
     FILE *out = weft_need(fdopen(descriptor, "w"));
     for (bool usable = true; usable;) {
         slot->began_ns = weft_wall_clock_ns();
-        uint64_t number = atomic_fetch_add(&crew->board->next, 1);
-        if (number >= crew->board->end) {
+        uint64_t number;
+        if (!claim(crew->board, &number)) {
             break;
+        }
+        bool counted = number < crew->sweep->covered;
+        if (counted) {
+            weft_coverage_suspend();
         }
         slot->number = number;
         struct weft_trial trial;
@@ -97,7 +114,7 @@ static _Noreturn void work(struct crew *crew, struct slot *slot, int descriptor)
         slot->number = IDLE;
         send_dispatch(out, number, &trial.result);
         /* A run that failed may have been stopped anywhere, with anything overwritten. */
-        usable = !crew->sweep->fresh && !trial.spoils_process &&
+        usable = !counted && !crew->sweep->fresh && !trial.spoils_process &&
                  trial.result.outcome == WEFT_OUTCOME_PASS;
         weft_trial_release(&trial);
     }
@@ -312,6 +329,13 @@ uint64_t weft_sweep_run(struct weft_sweep *sweep)
         }
     }
 
+    if (weft_coverage_active()) {
+        /* A trial that was killed would leave some of its counts, or half a file of them. */
+        crew.board->end = 0;
+        while (!weft_interrupted() && attend(&crew)) {
+        }
+        sweep->covered = WEFT_MAX(sweep->covered, crew.board->next);
+    }
     disband(&crew);
     free(crew.pipes);
     free(crew.workers);

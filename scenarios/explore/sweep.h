@@ -10,7 +10,8 @@ struct weft_sweep {
     uint64_t first;
     uint64_t end;
     unsigned jobs;
-    bool fresh; /* Gives each trial a process of its own, even when it needs none. */
+    uint64_t covered; /* Start at 0. Trials before it have added to coverage, and do not again. */
+    bool fresh;       /* Gives each trial a process of its own, even when it needs none. */
 
     /* In a worker: runs that trial, and initialises `trial`. */
     void (*run)(struct weft_sweep *sweep, uint64_t number, struct weft_trial *trial);

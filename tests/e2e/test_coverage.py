@@ -1,10 +1,11 @@
 """--coverage on users' programs, and the script behind make coverage."""
 import re
+import shutil
 import sys
 
 import pytest
 
-from harness import BUILD, INSTRUMENTED, ROOT, run, scenario, weft
+from harness import BUILD, ROOT, WEFT, run, scenario, weft
 
 VERBS = """
 #include <infiniband/verbs.h>
@@ -95,6 +96,29 @@ def test_a_run_that_ends_badly_still_counts(tmp_path, program, ending):
     assert hits(done, program, "start") == 3
 
 
+def test_shards_from_other_machines_are_summed_in_this_checkout(tmp_path):
+    """Each was built in a folder that is gone, from a library, a C++ source and a generated one."""
+    here = tmp_path / "here"
+    (here / "my lib").mkdir(parents=True)
+    (here / "my lib" / "twice.c").write_text("int twice(int x) { return 2 * x; }\n")
+    (here / "main.cpp").write_text('#include <string>\nextern "C" int twice(int);\nint made();\n'
+                                   'int main() { return twice(made()) + std::string().size(); }\n')
+    for shard in (1, 2):
+        there = shutil.copytree(here, tmp_path / f"runner {shard}")
+        (there / "made.cpp").write_text("int made() { return 0; }\n")
+        run("sh", "-c", "gcc --coverage -shared -fPIC 'my lib/twice.c' -o twice.so && "
+                        "g++ --coverage main.cpp made.cpp ./twice.so -o app", cwd=there)
+        run(WEFT, "explore", "--coverage", "--seeds", 5, "--shard", f"{shard}/2", "--json", tmp_path / f"{shard}.json",
+            "-n", 1, "--", "./app", cwd=there)
+        shutil.rmtree(there)
+    weft(here, "merge", "../1.json", "../2.json")
+    report = here / "weft-out" / "coverage"
+    assert re.findall(r"^SF:(.*?)$.*?^DA:\d+,(\d+).*?^LH:1$", (report / "lcov.info").read_text(), re.M | re.S) == [
+        (f"{here}/main.cpp", "5"), (f"{here}/my lib/twice.c", "5"),
+        (f"{tmp_path}/runner 1/made.cpp", "3"), (f"{tmp_path}/runner 2/made.cpp", "2")]
+    assert list(report.rglob("twice.c.gcov.html"))
+
+
 def test_protocol_coverage_says_who_was_first_and_what_was_never_reached(tmp_path):
     scenario(tmp_path, "traffic: [fragment: {from: 0, to: 1, size: 8B}]", "a.yaml")
     scenario(tmp_path, "traffic: [fragment: {from: 0, to: 1, size: 1MiB}]\n"
@@ -106,8 +130,6 @@ def test_protocol_coverage_says_who_was_first_and_what_was_never_reached(tmp_pat
                         ("rem_access_err", "never"), ("fabric.lost_in_flight", "never")):
         assert re.search(rf"^  {name} +{first}$", report, re.M), name
     assert re.search(r"^  4 to 7: \d+$", report, re.M)
-    if INSTRUMENTED:
-        pytest.skip("this build of weft is itself instrumented")
     assert "compile and link with gcc's --coverage" in done.stdout
 
 

@@ -19,4 +19,5 @@ def test_the_ci_file_does_too(tmp_path, service, variables):
     text = (ROOT / "docs" / "ci" / f"{service}.yml").read_text()
     assert isinstance(yaml.safe_load(text), dict)
     explore, merge = re.findall(r"weft (?:explore|merge) .*", text)
-    check_equals_one_sweep(tmp_path, f"for k in 1 2 3 4; do {variables}; {explore}; done; {merge}", "weft-out/all.json")
+    check_equals_one_sweep(tmp_path, f"for k in 1 2 3 4; do {variables}; {explore}; done; {merge}", "weft-out/all.json",
+                           instrumented=False)
