@@ -192,7 +192,17 @@ static void end_flow(struct weft_piece *piece)
     stream->flow = NULL;
     stream->free_ps = weft_fabric_now_ps(stream->fabric);
     resume_now(stream);
-    land_at(piece, stream->free_ps + latency_ps(stream));
+    uint64_t at_ps = stream->free_ps + latency_ps(stream);
+    if (piece->wire_bytes <= TRAIN_BYTES_MAX) {
+        /*
+         * Equal flows end in one instant, but a link hands over packets one by one. All at once,
+         * they would overrun a receive queue that their process never had a chance to refill.
+         */
+        struct weft_link *last =
+            &stream->fabric->links[stream->route->links[stream->route->hops - 1]];
+        at_ps = last->landed_ps = WEFT_MAX(at_ps, last->landed_ps + WEFT_PS_PER_NS);
+    }
+    land_at(piece, at_ps);
 }
 
 static void launch_piece(struct weft_stream *stream, struct weft_shipment *shipment)

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import smpi
+from fidelity import profiles, sharing
 from harness import BUILD, LIBRARY, WEFT, scenario
 from timing import Timing, medians, once
 
@@ -88,7 +89,8 @@ def ranks(folder: Path) -> None:
              f"{(long.cpu_s - short.cpu_s) / (9 * laps * count) * 1e6:.2f} us for each further message")
 
 
-SECTIONS = {section.__name__: section for section in (scenarios, outputs, explore, scaling, mpi, ranks)}
+SECTIONS = {section.__name__: section for section in (scenarios, outputs, explore, scaling, mpi, ranks,
+                                                    profiles, sharing)}
 
 if __name__ == "__main__":
     if set(sys.argv[1:]) - set(SECTIONS):

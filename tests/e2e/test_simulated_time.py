@@ -1,6 +1,7 @@
 """Simulated time follows the platform, under both network models."""
 import pytest
 from harness import scenario, weft
+from sharing import PATTERNS, SIZES, duration_ratio
 
 BYTES = 64 << 20
 IDEAL_NS = BYTES * 8 / 100  # At the default 100 Gb/s.
@@ -32,3 +33,10 @@ def test_link_latency_shows_in_a_ping_pong(tmp_path):
                           "--set", f"network.latency={latency}")
         for latency in ("500ns", "5500ns"))
     assert far - near == pytest.approx(2 * 5000, rel=0.01)
+
+
+@pytest.mark.parametrize("topology", ["star", "fat-tree"])
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_crowded_links_take_as_long_under_both_models(tmp_path, topology, pattern):
+    ratios = {size: duration_ratio(tmp_path, topology, pattern, size) for size in SIZES}
+    assert ratios == pytest.approx(dict.fromkeys(SIZES, 1), abs=0.15)
