@@ -141,8 +141,9 @@ int weft_mpi_type_end(struct weft_mpi_call *call, struct weft_mpi_type *type,
     }
     if (call->error) {
         weft_mpi_drop(call->mpi, type);
-    } else {
-        *newtype = type->object.handle;
+    }
+    if (newtype) {
+        *newtype = call->error ? MPI_DATATYPE_NULL : type->object.handle;
     }
     return weft_mpi_leave(call);
 }

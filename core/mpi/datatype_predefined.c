@@ -34,7 +34,7 @@
     X(DOUBLE, double, REAL, 8)                                                                     \
     X(LONG_DOUBLE, long double, REAL, 16)                                                          \
     X(C_BOOL, bool, LOGICAL, 1)                                                                    \
-    X(C_FLOAT_COMPLEX, float _Complex, COMPLEX, 8)                                                 \
+    X(C_COMPLEX, float _Complex, COMPLEX, 8)                                                       \
     X(C_DOUBLE_COMPLEX, double _Complex, COMPLEX, 16)                                              \
     X(C_LONG_DOUBLE_COMPLEX, long double _Complex, COMPLEX, 32)                                    \
     X(CXX_BOOL, bool, LOGICAL, 1)                                                                  \

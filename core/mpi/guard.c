@@ -1,6 +1,7 @@
 #include "core/mpi/guard.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/random.h"
 
@@ -119,17 +120,50 @@ bool weft_mpi_guard_holds_back(struct weft_mpi_referee *referee, size_t bytes)
     return bytes <= HELD_BACK_BYTES && afford(referee, bytes);
 }
 
-static void watch(struct weft_mpi_referee *referee, struct weft_mpi_request *request)
+/*
+ * A receive's data is held back, and what its buffer held is kept after that. A hash would not do:
+ * programs give counts larger than their buffers, knowing that the message is short.
+ */
+static void watch(struct weft_mpi_call *call, struct weft_mpi_request *request)
 {
+    struct weft_mpi_referee *referee = call->mpi->referee;
     size_t bytes = weft_mpi_data_bytes(&request->order.data);
     if (request->order.kind != WEFT_MPI_RECEIVE) {
         request->watch = afford(referee, bytes) ? WEFT_MPI_WATCHED : WEFT_MPI_SAMPLED;
-    } else if (!request->shared && weft_mpi_guard_holds_back(referee, bytes)) {
+        request->checksum = checksum(request);
+    } else if (!request->shared && weft_mpi_guard_holds_back(referee, bytes) &&
+               (request->staging = weft_mpi_alloc(call, 2 * bytes))) {
         request->watch = WEFT_MPI_WATCHED;
-    } else {
-        return;
+        weft_mpi_pack(&request->order.data, request->staging + bytes);
     }
-    request->checksum = checksum(request);
+}
+
+struct comparing {
+    struct weft_mpi_walk walk;
+    const char *before;
+    bool differs;
+};
+
+static void compare_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
+                          const struct weft_mpi_type *basic)
+{
+    (void)basic;
+    struct comparing *comparing = (struct comparing *)walk;
+    comparing->differs |= memcmp(piece, comparing->before, bytes) != 0;
+    comparing->before += bytes;
+}
+
+static bool has_changed(const struct weft_mpi_request *request)
+{
+    const struct weft_mpi_data *data = &request->order.data;
+    if (request->order.kind != WEFT_MPI_RECEIVE) {
+        return checksum(request) != request->checksum;
+    }
+    struct comparing comparing = {
+        .walk = {WEFT_MPI_BY_RANGE, request->transfer->status.length, compare_piece},
+        .before = request->staging + weft_mpi_data_bytes(data)};
+    weft_mpi_walk(&comparing.walk, data);
+    return comparing.differs;
 }
 
 /*
@@ -141,7 +175,7 @@ static bool may_share(const struct weft_mpi_request *a, const struct weft_mpi_re
     return a->order.kind == WEFT_MPI_RECEIVE && b->order.kind == WEFT_MPI_RECEIVE &&
            a->object.class && a->order.data.address == b->order.data.address &&
            a->order.data.type == b->order.data.type && a->order.data.count == b->order.data.count &&
-           a->order.peer == b->order.peer && weft_mpi_data_packed(&a->order.data);
+           a->order.peer == b->order.peer;
 }
 
 static void check_claims(struct weft_mpi_call *call, struct weft_mpi_request *request)
@@ -173,26 +207,25 @@ static struct weft_mpi_claims *claims_of(struct weft_mpi *mpi,
     return request->order.kind == WEFT_MPI_RECEIVE ? &mpi->receiving : &mpi->sending;
 }
 
-bool weft_mpi_guard_begin(struct weft_mpi_call *call, struct weft_mpi_request *request)
+void weft_mpi_guard_begin(struct weft_mpi_call *call, struct weft_mpi_request *request)
 {
     struct weft_mpi *mpi = call->mpi;
     request->ready_sends = mpi->referee->ready_sends;
     request->claim_number = ++mpi->claims_made;
     request->shared = false;
     if (weft_mpi_data_bytes(&request->order.data) == 0) {
-        return false;
+        return;
     }
     if (!RB_EMPTY(&mpi->receiving) || !RB_EMPTY(&mpi->sending)) {
         check_claims(call, request);
     }
     /* The program does not run during a blocking call. */
     if (!request->object.class) {
-        return false;
+        return;
     }
     RB_INSERT(weft_mpi_claims, claims_of(mpi, request), request);
     request->claimed = true;
-    watch(mpi->referee, request);
-    return request->order.kind == WEFT_MPI_RECEIVE && request->watch == WEFT_MPI_WATCHED;
+    watch(call, request);
 }
 
 void weft_mpi_guard_changed(struct weft_mpi_call *call, const struct weft_mpi_request *request)
@@ -203,7 +236,7 @@ void weft_mpi_guard_changed(struct weft_mpi_call *call, const struct weft_mpi_re
 
 void weft_mpi_guard_verify(struct weft_mpi_call *call, struct weft_mpi_request *request)
 {
-    if (checksum(request) != request->checksum) {
+    if (has_changed(request)) {
         weft_mpi_guard_changed(call, request);
     }
 }

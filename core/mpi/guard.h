@@ -9,10 +9,10 @@
 #include "core/mpi/request.h"
 
 /*
- * A request is about to start. Returns whether it is a receive whose data must be held back until
- * it concludes, so that any change to its buffer before then is the program's doing.
+ * A request is about to start. A receive may be given `staging`, which holds its data back until it
+ * concludes, so that any change to its buffer before then is the program's doing.
  */
-bool weft_mpi_guard_begin(struct weft_mpi_call *call, struct weft_mpi_request *request);
+void weft_mpi_guard_begin(struct weft_mpi_call *call, struct weft_mpi_request *request);
 
 /* Whether so many bytes that are to be received may be held back likewise. */
 bool weft_mpi_guard_holds_back(struct weft_mpi_referee *referee, size_t bytes);

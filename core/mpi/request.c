@@ -120,8 +120,10 @@ void weft_mpi_request_start(struct weft_mpi_call *call, struct weft_mpi_request 
     if (order->peer == MPI_ANY_SOURCE && !message) {
         weft_mpi_delay(call, call->mpi->host->linger(call->mpi));
     }
-    bool held_back = call->mpi->referee && weft_mpi_guard_begin(call, request);
-    if (!request->staging && (held_back || !weft_mpi_data_packed(&order->data))) {
+    if (call->mpi->referee) {
+        weft_mpi_guard_begin(call, request);
+    }
+    if (!request->staging && !weft_mpi_data_packed(&order->data)) {
         request->staging = weft_mpi_alloc(call, weft_mpi_data_bytes(&order->data));
     }
     if (!call->error) {

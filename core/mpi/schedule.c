@@ -10,6 +10,9 @@
 /* Negative tags are out of the program's reach: one range for collectives, then a tagged one. */
 enum { FIRST_TAG = -2, TAG_RANGE = 1 << 29, FIRST_STEPS = 8 };
 
+/* Above its signature, a message carries the error that its sender has met so far, if any. */
+enum { ERROR_SHIFT = 32 };
+
 enum step_kind { SEND, RECEIVE, WAIT, COPY, COMBINE, DELIVER };
 
 struct weft_mpi_step {
@@ -281,6 +284,10 @@ static void check_arrival(struct weft_mpi *mpi, struct weft_mpi_schedule *schedu
             mpi, schedule, outcome->sent_length > step->bytes ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
             "collective mismatch: rank %d sent %zu bytes where this rank expects %zu",
             weft_mpi_comm_member(schedule->comm, step->seat), outcome->sent_length, step->bytes);
+    } else if (WEFT_UNLIKELY(outcome->signature >> ERROR_SHIFT)) {
+        note_error(mpi, schedule, (int)(outcome->signature >> ERROR_SHIFT),
+                   "the data came through rank %d, where the call failed",
+                   weft_mpi_comm_member(schedule->comm, step->seat));
     }
 }
 
@@ -318,7 +325,8 @@ static void start_transfer(struct weft_mpi *mpi, struct weft_mpi_schedule *sched
                                      .tag = schedule->tag,
                                      .buffer = step->kind == SEND ? (char *)step->from : step->to,
                                      .length = step->bytes,
-                                     .signature = step->signature};
+                                     .signature = (uint64_t)schedule->error << ERROR_SHIFT |
+                                                  step->signature};
     struct weft_request *started;
     enum weft_status status = step->kind == SEND ? weft_p2p_isend(&transfer, &started)
                                                  : weft_p2p_ireceive(&transfer, &started);

@@ -191,7 +191,7 @@ WEFT_MPI_DEFINE(Cart_shift, MPI_Comm comm, int direction, int disp, int *rank_so
 /* An int has fewer prime factors than this, so further dimensions can only be 1. */
 enum { FACTORS_MAX = 32, DIVISORS_MAX = 1600 };
 
-/* The search for falling factors whose largest and smallest are closest. */
+/* The search for falling factors whose largest and smallest are closest. Of equals, the largest. */
 struct balancing {
     int divisors[DIVISORS_MAX]; /* Rising. */
     int divisor_count;
@@ -213,7 +213,8 @@ static void balance(struct balancing *search, int depth, int rest)
 {
     int last = search->count - 1;
     if (depth > last) {
-        if (search->trial[0] - search->trial[last] < search->best[0] - search->best[last]) {
+        int gain = search->best[0] - search->best[last] - (search->trial[0] - search->trial[last]);
+        if (gain > 0 || (gain == 0 && search->trial[0] > search->best[0])) {
             memcpy(search->best, search->trial, sizeof search->best);
         }
         return;
@@ -226,7 +227,7 @@ static void balance(struct balancing *search, int depth, int rest)
             return;
         }
         bool hopeless =
-            depth > 0 && search->trial[0] - factor >= search->best[0] - search->best[last];
+            depth > 0 && search->trial[0] - factor > search->best[0] - search->best[last];
         if (!hopeless && rest % factor == 0 && power_reaches(factor, search->count - depth, rest)) {
             search->trial[depth] = factor;
             balance(search, depth + 1, rest / factor);
@@ -265,7 +266,8 @@ WEFT_MPI_DEFINE(Dims_create, int nnodes, int ndims, int *dims)
     (void)(WEFT_MPI_NATURAL(call, MPI_ERR_DIMS, ndims) && WEFT_MPI_ARRAY(call, dims, ndims));
     int rest = nnodes;
     int unset = 0;
-    for (int d = 0; d < ndims && WEFT_MPI_NATURAL(call, MPI_ERR_DIMS, dims[d]); d++) {
+    for (int d = 0; d < ndims && !call->error && WEFT_MPI_NATURAL(call, MPI_ERR_DIMS, dims[d]);
+         d++) {
         unset += dims[d] == 0;
         rest = dims[d] == 0 ? rest : rest % dims[d] == 0 ? rest / dims[d] : 0;
     }

@@ -24,7 +24,9 @@ static const char usage[] =
 #define IGNORED_FLAGS "-oversubscribe -allow-run-as-root -use-hwthread-cpus"
 #define IGNORED_WITH_VALUE "-bind-to -map-by"
 /* The options of weft that take no value. */
-#define WEFT_FLAGS "-strict -verbose -keep-going -counters -show-output -no-shrink"
+#define WEFT_FLAGS                                                                                 \
+    "-strict -verbose -keep-going -counters -show-output -coverage -fail-calls "                   \
+    "-verify-determinism -payloads"
 
 struct parser {
     char **next;

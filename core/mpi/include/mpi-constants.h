@@ -207,7 +207,7 @@
 #define MPI_DOUBLE ((MPI_Datatype)0x11b)
 #define MPI_LONG_DOUBLE ((MPI_Datatype)0x11c)
 #define MPI_C_BOOL ((MPI_Datatype)0x11d)
-#define MPI_C_FLOAT_COMPLEX ((MPI_Datatype)0x11e)
+#define MPI_C_COMPLEX ((MPI_Datatype)0x11e)
 #define MPI_C_DOUBLE_COMPLEX ((MPI_Datatype)0x11f)
 #define MPI_C_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x120)
 #define MPI_CXX_BOOL ((MPI_Datatype)0x121)
@@ -241,7 +241,7 @@
 #define MPI_LB ((MPI_Datatype)0x13d)
 #define MPI_UB ((MPI_Datatype)0x13e)
 #define MPI_LONG_LONG MPI_LONG_LONG_INT
-#define MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX
+#define MPI_C_FLOAT_COMPLEX MPI_C_COMPLEX
 #define MPI_INTEGER16 MPI_DATATYPE_NULL
 #define MPI_REAL16 MPI_DATATYPE_NULL
 #define MPI_COMPLEX32 MPI_DATATYPE_NULL

@@ -4,6 +4,8 @@
  */
 #include "cases.h"
 
+#include <dlfcn.h>
+
 #define IGNORE MPI_STATUS_IGNORE
 
 enum { LONG_COUNT = 100000 };
@@ -46,6 +48,9 @@ CASE(freed_communicator)
 CASE(unsupported)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    if (argument_count > 1) {
+        ((int (*)(void))dlsym(RTLD_DEFAULT, arguments[1]))();
+    }
     MPI_Win_fence(0, MPI_WIN_NULL); /* fails: MPI_Win_fence .*not supported */
 }
 
@@ -248,4 +253,65 @@ CASE(polls_for_ever)
     for (int found = rank; !found;) {
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, IGNORE); /* fails: any rank */
     }
+}
+
+CASE(waits_for_many)
+{
+    MPI_Comm comm;
+    MPI_Request many[7] = {MPI_REQUEST_NULL};
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_name(comm, "rows  ");
+    for (int i = 1; i < 7; i++) {
+        MPI_Irecv(data + i, 1, MPI_INT, !rank, i, comm, &many[i]);
+    }
+    MPI_Waitall(7, many, MPI_STATUSES_IGNORE); /* fails: tag 4, on rows\n.*2 more requests */
+}
+
+CASE(waits_for_itself)
+{
+    MPI_Ssend(data, 1, MPI_INT, 0, 0, MPI_COMM_SELF); /* fails: other than MPI_COMM_WORLD */
+}
+
+CASE(truncated_among_several)
+{
+    MPI_Irecv(data, 1, MPI_INT, !rank, 0, WORLD, &requests[0]);
+    MPI_Isend(other, 2, MPI_INT, !rank, 0, WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); /* fails: MPI_ERR_TRUNCATE */
+}
+
+CASE(truncated_after_being_freed)
+{
+    MPI_Irecv(data, 1, MPI_INT, !rank, 0, WORLD, requests); /* fails: room for only 4 */
+    MPI_Request_free(requests);
+    MPI_Send(other, 2, MPI_INT, !rank, 0, WORLD);
+}
+
+CASE(data_where_none_is_expected)
+{
+    const int none[] = {0, 0};
+    MPI_Gatherv(data, rank, MPI_INT, other, none, none, MPI_INT, 0, WORLD);
+    MPI_Barrier(WORLD);
+    MPI_Finalize(); /* fails: expected none */
+}
+
+CASE(one_buffer_with_gaps_for_equal_messages)
+{
+    MPI_Datatype type;
+    MPI_Type_vector(2, 1, 2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    for (int i = 0; i < 2; i++) {
+        MPI_Irecv(data, 1, type, !rank, 0, WORLD, &requests[i]); /* note: MPI forbids */
+    }
+    for (int i = 0; i < 2; i++) {
+        MPI_Send(other, 2, MPI_INT, !rank, 0, WORLD);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+CASE(buffer_of_a_short_message_changed)
+{
+    MPI_Irecv(data, 100, MPI_INT, !rank, 0, WORLD, requests); /* fails: was changed */
+    data[3]++;
+    MPI_Send(other, 4, MPI_INT, !rank, 0, WORLD);
+    MPI_Wait(requests, IGNORE);
 }

@@ -383,5 +383,28 @@ static void several_at_once(void)
     CHECK(counts_from(sums, SEVERAL, 0, size));
 }
 
+/* Displacements are ints, so absolute addresses go in the types. */
+static void blocks_at_absolute_addresses(void)
+{
+    int *values[] = {integers(size, 10 * rank, 1), integers(size, 0, 0)};
+    int *ones = integers(size, 1, 0);
+    const int zeros[MAX_RANKS] = {0};
+    MPI_Datatype types[2][MAX_RANKS];
+    for (int i = 0; i < 2 * size; i++) {
+        MPI_Aint address;
+        MPI_Get_address(&values[i % 2][i / 2], &address);
+        MPI_Type_create_hindexed(1, ones, &address, MPI_INT, &types[i % 2][i / 2]);
+        MPI_Type_commit(&types[i % 2][i / 2]);
+    }
+    MPI_Alltoallw(MPI_BOTTOM, ones, zeros, types[0], MPI_BOTTOM, ones, zeros, types[1], WORLD);
+    CHECK(counts_from(values[1], size, rank, 10));
+    for (int i = 0; i < 2 * size; i++) {
+        MPI_Type_free(&types[i % 2][i / 2]);
+    }
+    free(values[0]);
+    free(values[1]);
+    free(ones);
+}
+
 TESTS(every_variant, operations_that_do_not_commute, predefined_operations, locations,
-      signatures_match_though_types_differ, several_at_once)
+      signatures_match_though_types_differ, several_at_once, blocks_at_absolute_addresses)

@@ -311,11 +311,17 @@ static void predefined_types(void)
         MPI_Datatype type;
         const char *name;
         int size;
-    } types[] = {NAMED(MPI_BYTE, char),          NAMED(MPI_WCHAR, wchar_t),
-                 NAMED(MPI_UNSIGNED_LONG, long), NAMED(MPI_UINT16_T, uint16_t),
-                 NAMED(MPI_AINT, MPI_Aint),      NAMED(MPI_COUNT, MPI_Count),
-                 NAMED(MPI_C_BOOL, bool),        NAMED(MPI_LONG_DOUBLE, long double),
-                 NAMED(MPI_2INT, int[2]),        NAMED(MPI_C_DOUBLE_COMPLEX, double complex)};
+    } types[] = {NAMED(MPI_BYTE, char),
+                 NAMED(MPI_WCHAR, wchar_t),
+                 NAMED(MPI_UNSIGNED_LONG, long),
+                 NAMED(MPI_UINT16_T, uint16_t),
+                 NAMED(MPI_AINT, MPI_Aint),
+                 NAMED(MPI_COUNT, MPI_Count),
+                 NAMED(MPI_C_BOOL, bool),
+                 NAMED(MPI_LONG_DOUBLE, long double),
+                 NAMED(MPI_2INT, int[2]),
+                 NAMED(MPI_C_DOUBLE_COMPLEX, double complex),
+                 NAMED(MPI_C_COMPLEX, float complex)};
     for (int i = 0; i < COUNT_OF(types); i++) {
         char name[MPI_MAX_OBJECT_NAME];
         int length;

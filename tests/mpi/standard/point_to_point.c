@@ -354,7 +354,19 @@ static void generalized_requests(void)
     CHECK(calls[1] == 2);
 }
 
+/* MPI-3.1 section 3.2.4: only the locations that the message fills are touched. */
+static void short_messages_leave_the_rest_alone(void)
+{
+    int buffer[8] = {0};
+    MPI_Request request;
+    MPI_Irecv(buffer, COUNT_OF(buffer), MPI_INT, previous, 0, WORLD, &request);
+    buffer[1] = -1;
+    MPI_Send(&rank, 1, MPI_INT, next, 0, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(buffer[0] == previous && buffer[1] == -1);
+}
+
 TESTS(every_mode_form_and_size, messages_do_not_overtake, wildcards_name_the_sender,
       the_null_process, probes, send_and_receive_together, every_way_to_complete,
       persistent_requests_reread_their_buffers, freed_sends_still_arrive, cancelling,
-      generalized_requests)
+      generalized_requests, short_messages_leave_the_rest_alone)

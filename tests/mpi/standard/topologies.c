@@ -26,6 +26,7 @@ static void dimensions(void)
 #ifdef WEFT_MPI
     /* Open MPI settles for 12 by 6. */
     CHECK(balances(72, 2, (int[]){0, 0}, (int[]){9, 8}));
+    CHECK(balances(10800, 3, (int[]){0, 0, 0}, (int[]){27, 20, 20}));
 #endif
 }
 
