@@ -2,34 +2,42 @@
 
 enum { FIRST_CAPACITY = 4 };
 
-static bool grow(struct weft_map *map, struct weft_system *system)
+uint32_t weft_map_next_capacity(const struct weft_map *map)
 {
-    struct weft_map grown = {
-        .capacity = map->slots ? 2 * map->capacity : FIRST_CAPACITY,
-        .count = map->count,
-    };
-    grown.slots = grown.capacity ? weft_calloc(system, grown.capacity, sizeof *grown.slots) : NULL;
-    if (!grown.slots) {
-        return false;
-    }
-    for (uint32_t i = 0; i < map->capacity; i++) {
-        if (map->slots[i].object) {
-            *weft_map_slot(&grown, map->slots[i].key) = map->slots[i];
+    return map->slots ? 2 * map->capacity : FIRST_CAPACITY;
+}
+
+void weft_map_put(struct weft_map *map, uint64_t key, void *object)
+{
+    *weft_map_slot(map, key) = (struct weft_map_slot){key, object};
+    map->count++;
+}
+
+void weft_map_move(struct weft_map *map, struct weft_map_slot *slots, uint32_t capacity)
+{
+    struct weft_map old = *map;
+    *map = (struct weft_map){.slots = slots, .capacity = capacity};
+    for (uint32_t i = 0; i < old.capacity; i++) {
+        if (old.slots[i].object) {
+            weft_map_put(map, old.slots[i].key, old.slots[i].object);
         }
     }
-    weft_free(system, map->slots);
-    *map = grown;
-    return true;
 }
 
 enum weft_status weft_map_add(struct weft_map *map, struct weft_system *system, uint64_t key,
                               void *object)
 {
-    if (map->count == map->capacity / 4 * 3 && !grow(map, system)) {
-        return WEFT_ERR_MEMORY;
+    if (weft_map_full(map)) {
+        struct weft_map_slot *old = map->slots;
+        uint32_t capacity = weft_map_next_capacity(map);
+        struct weft_map_slot *slots = capacity ? weft_calloc(system, capacity, sizeof *old) : NULL;
+        if (!slots) {
+            return WEFT_ERR_MEMORY;
+        }
+        weft_map_move(map, slots, capacity);
+        weft_free(system, old);
     }
-    *weft_map_slot(map, key) = (struct weft_map_slot){key, object};
-    map->count++;
+    weft_map_put(map, key, object);
     return WEFT_OK;
 }
 

@@ -52,6 +52,15 @@ void weft_map_release(struct weft_map *map, struct weft_system *system);
 #define WEFT_MAP_FOREACH(map, item)                                                                \
     for (uint32_t item##_index = 0; ((item) = weft_map_next(map, &item##_index));)
 
+/* For those who find the slots' memory themselves. `slots` are zeroed, and the old ones theirs. */
+static inline bool weft_map_full(const struct weft_map *map)
+{
+    return map->count == map->capacity / 4 * 3;
+}
+uint32_t weft_map_next_capacity(const struct weft_map *map);
+void weft_map_move(struct weft_map *map, struct weft_map_slot *slots, uint32_t capacity);
+void weft_map_put(struct weft_map *map, uint64_t key, void *object);
+
 /* The first object from slot `*index` on, which is moved past it; or NULL. */
 void *weft_map_next(const struct weft_map *map, uint32_t *index);
 

@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+#include "core/base/list.h"
+#include "core/base/random.h"
 #include "core/fragment/events.h"
 #include "core/fragment/packet.h"
 #include "scenarios/checks/checker.h"
@@ -22,67 +24,99 @@ struct account {
 /* Ranks do not name it, since a run may hold several jobs: the lesser of its contacts does. */
 struct connection {
     struct account ends[2];
-    struct weft_rdma_contact key;
-    UT_hash_handle hh;
+    struct weft_rdma_contact contact;
 };
 
-struct peer_entry {
-    uint32_t peer;
-    uint8_t our_end;
-    uint8_t their_end; /* The same, on a connection to itself. */
-    struct connection *connection;
+/* Both are the same on a connection to itself, and NULL without one. */
+struct peer {
+    struct account *ours;
+    const struct account *theirs;
+};
+
+/* Starts a transfer, whose number is its handle, and a region. */
+struct entry {
+    int64_t number;
+    RB_ENTRY(entry) node;
+};
+
+struct table {
+    RB_HEAD(entries, entry) entries;
+    uint32_t count;
 };
 
 struct transfer {
-    int64_t handle;
+    struct entry entry;
     int64_t landed;
     int64_t accepted;
     int64_t region;
-    UT_hash_handle hh;
 };
 
 struct region {
-    int64_t id;
+    struct entry entry;
     int64_t references;
     int64_t grants; /* Transfers that peers may be writing for. */
-    UT_hash_handle hh;
 };
 
 struct process {
-    struct peer_entry latest_peer;
     int64_t credits;
     int64_t descriptor_limit;
     int64_t region_limit;
     int64_t idle_foreign_region; /* Must be deregistered next; or 0. */
-    struct peer_entry *peers;    /* By rank. */
-    size_t peer_count;
-    size_t peer_capacity;
-    struct transfer *transfers;
-    struct region *regions;
+    struct table transfers;
+    struct table regions;
 };
 
 struct checker {
     struct weft_engine *engine;
-    bool damaged_packets; /* Their counts of credits can be wrong and still look right. */
-    struct connection *connections;
-    struct process *processes; /* By actor. */
-    size_t process_capacity;
+    uint64_t *registrations; /* The counter, once there is one. */
+    bool damaged_packets;    /* Their counts of credits can be wrong and still look right. */
+    struct weft_map connections;
 };
+
+static int compare_entries(const struct entry *a, const struct entry *b)
+{
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+WEFT_RB_GENERATE(entries, entry, node, compare_entries)
+
+static void *find(struct table *table, int64_t number)
+{
+    struct entry wanted;
+    wanted.number = number;
+    return RB_FIND(entries, &table->entries, &wanted);
+}
+
+static void *add(struct table *table, struct weft_heap *heap, int64_t number, size_t bytes)
+{
+    struct entry *entry = weft_heap_take_zeroed(heap, bytes);
+    entry->number = number;
+    RB_INSERT(entries, &table->entries, entry);
+    table->count++;
+    return entry;
+}
+
+static void drop(struct table *table, struct weft_heap *heap, struct entry *entry, size_t bytes)
+{
+    RB_REMOVE(entries, &table->entries, entry);
+    table->count--;
+    weft_heap_give(heap, entry, bytes);
+}
 
 #define REQUIRE(checker, actor, condition, format, ...)                                            \
     ((condition) ? (void)0                                                                         \
                  : weft_verdict_fail((checker)->engine, WEFT_FAILURE_INVARIANT, "%s: " format,     \
                                      (actor)->name, __VA_ARGS__))
 
-static struct process *process_of(struct checker *checker, const struct weft_actor *actor)
+static struct process *process_of(struct weft_actor *actor)
 {
-    WEFT_RESERVE(checker->processes, checker->process_capacity, actor->id + 1);
-    return &checker->processes[actor->id];
+    return WEFT_NOTE(actor, WEFT_NOTE_PROCESS, 0, struct process);
 }
 
 static void on_start(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
-    struct process *process = process_of(context, actor);
+    struct process *process = process_of(actor);
+    (void)context;
     process->credits = event->values[1];
     process->descriptor_limit = event->values[2];
     process->region_limit = event->values[3];
@@ -91,66 +125,51 @@ static void on_start(void *context, struct weft_actor *actor, const struct weft_
 static void on_stop(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     struct checker *checker = context;
-    const struct process *process = process_of(checker, actor);
-    int64_t descriptors = WEFT_MAX(event->values[0], HASH_COUNT(process->transfers));
-    REQUIRE(checker, actor, descriptors == 0 && !process->regions,
+    const struct process *process = process_of(actor);
+    int64_t descriptors = WEFT_MAX(event->values[0], process->transfers.count);
+    REQUIRE(checker, actor, descriptors == 0 && process->regions.count == 0,
             "%" PRId64 " descriptors and %u regions were never given back", descriptors,
-            HASH_COUNT(process->regions));
+            process->regions.count);
 }
 
-static struct connection *connection_named(struct checker *checker,
+static struct connection *connection_named(struct checker *checker, struct weft_heap *heap,
                                            const struct weft_rdma_contact *contact)
 {
+    uint64_t key = weft_hash_bytes(contact, sizeof *contact);
     struct connection *connection;
-    WEFT_RECORD_OF(checker->connections, contact, connection);
-    return connection;
-}
-
-/* Where that peer is, or belongs, among the process's. */
-static size_t place_of(const struct process *process, uint32_t peer)
-{
-    size_t first = 0;
-    for (size_t past = process->peer_count; first < past;) {
-        size_t middle = (first + past) / 2;
-        if (process->peers[middle].peer < peer) {
-            first = middle + 1;
-        } else {
-            past = middle;
-        }
+    while ((connection = weft_map_find(&checker->connections, key)) &&
+           memcmp(&connection->contact, contact, sizeof *contact) != 0) {
+        key++;
     }
-    return first;
+    if (!connection) {
+        connection = WEFT_HEAP_NEW(heap, struct connection);
+        connection->contact = *contact;
+        weft_heap_map_add(checker->engine->heap, &checker->connections, key, connection);
+    }
+    return connection;
 }
 
 static void on_join(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
-    struct process *process = process_of(context, actor);
     const struct weft_rdma_contact *contacts = event->detail;
     int order = memcmp(&contacts[0], &contacts[1], sizeof *contacts);
-    struct peer_entry entry = {(uint32_t)event->values[0], order > 0, order < 0,
-                               connection_named(context, &contacts[order > 0])};
-    size_t place = place_of(process, entry.peer);
-    WEFT_RESERVE(process->peers, process->peer_capacity, process->peer_count + 1);
-    memmove(&process->peers[place + 1], &process->peers[place],
-            (process->peer_count++ - place) * sizeof entry);
-    process->peers[place] = entry;
+    struct account *ends = connection_named(context, actor->heap, &contacts[order > 0])->ends;
+    *WEFT_NOTE(actor, WEFT_NOTE_PEER, event->values[0], struct peer) =
+        (struct peer){&ends[order > 0], &ends[order < 0]};
 }
 
 static void on_packet(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     struct checker *checker = context;
-    struct process *process = process_of(checker, actor);
+    const struct process *process = process_of(actor);
     uint32_t peer = (uint32_t)event->values[0];
-    struct peer_entry *entry = &process->latest_peer;
-    if (!entry->connection || entry->peer != peer) {
-        size_t place = place_of(process, peer);
-        if (place == process->peer_count || process->peers[place].peer != peer) {
-            REQUIRE(checker, actor, false, "sent to rank %" PRIu32 " without a connection", peer);
-            return;
-        }
-        *entry = process->peers[place];
+    const struct peer *accounts = WEFT_NOTE(actor, WEFT_NOTE_PEER, peer, struct peer);
+    struct account *ours = accounts->ours;
+    const struct account *theirs = accounts->theirs;
+    if (!ours) {
+        REQUIRE(checker, actor, false, "sent to rank %" PRIu32 " without a connection", peer);
+        return;
     }
-    struct account *ours = &entry->connection->ends[entry->our_end];
-    const struct account *theirs = &entry->connection->ends[entry->their_end];
     bool reserved = event->values[1] == WEFT_PACKET_CREDIT;
     int64_t returning = (uint16_t)(event->values[3] - ours->returned);
     ours->packets++;
@@ -169,31 +188,25 @@ static void on_packet(void *context, struct weft_actor *actor, const struct weft
     }
 }
 
-static struct region *find_region(const struct process *process, int64_t id)
+static void add_region(struct checker *checker, struct weft_actor *actor, int64_t id)
 {
-    struct region *region;
-    HASH_FIND(hh, process->regions, &id, sizeof id, region);
-    return region;
-}
-
-static void add_region(struct checker *checker, const struct weft_actor *actor, int64_t id)
-{
-    struct process *process = process_of(checker, actor);
-    struct region *region = WEFT_NEW(struct region);
-    region->id = id;
-    HASH_ADD(hh, process->regions, id, sizeof id, region);
-    REQUIRE(checker, actor, HASH_COUNT(process->regions) <= process->region_limit,
+    struct process *process = process_of(actor);
+    add(&process->regions, actor->heap, id, sizeof(struct region));
+    REQUIRE(checker, actor, process->regions.count <= process->region_limit,
             "has more than %" PRId64 " regions", process->region_limit);
-    ++*weft_verdict_counter(checker->engine, "fragment.registrations");
+    if (!checker->registrations) {
+        checker->registrations = weft_verdict_counter(checker->engine, "fragment.registrations");
+    }
+    ++*checker->registrations;
 }
 
 static void on_region(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     struct checker *checker = context;
-    struct process *process = process_of(checker, actor);
+    struct process *process = process_of(actor);
     int64_t id = event->values[0];
     enum weft_region_change change = (enum weft_region_change)event->values[1];
-    struct region *region = find_region(process, id);
+    struct region *region = find(&process->regions, id);
     if ((region != NULL) == (change == WEFT_REGION_REGISTERED)) {
         REQUIRE(checker, actor, false, "region %" PRId64 " is %s", id,
                 region ? "registered twice" : "used while it is not registered");
@@ -221,8 +234,7 @@ static void on_region(void *context, struct weft_actor *actor, const struct weft
     case WEFT_REGION_DEREGISTERED:
         REQUIRE(checker, actor, region->references == 0,
                 "deregistered region %" PRId64 " while it was in use", id);
-        HASH_DEL(process->regions, region);
-        free(region);
+        drop(&process->regions, actor->heap, &region->entry, sizeof *region);
         break;
     }
 }
@@ -230,19 +242,18 @@ static void on_region(void *context, struct weft_actor *actor, const struct weft
 static void on_accept(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     struct checker *checker = context;
-    struct process *process = process_of(checker, actor);
+    struct process *process = process_of(actor);
     const struct weft_operation *receive = event->detail;
-    struct transfer *transfer = WEFT_NEW(struct transfer);
-    transfer->handle = event->values[0];
+    struct transfer *transfer =
+        add(&process->transfers, actor->heap, event->values[0], sizeof *transfer);
     transfer->landed = event->values[2];
     transfer->accepted = event->values[3];
     transfer->region = event->values[4];
-    HASH_ADD(hh, process->transfers, handle, sizeof transfer->handle, transfer);
-    REQUIRE(checker, actor, HASH_COUNT(process->transfers) <= process->descriptor_limit,
+    REQUIRE(checker, actor, process->transfers.count <= process->descriptor_limit,
             "uses more than %" PRId64 " receive descriptors", process->descriptor_limit);
     REQUIRE(checker, actor, (uint64_t)transfer->accepted <= receive->length,
             "accepted %" PRId64 " bytes into a buffer of %zu", transfer->accepted, receive->length);
-    struct region *region = find_region(process, transfer->region);
+    struct region *region = find(&process->regions, transfer->region);
     if (region) {
         region->grants++;
     }
@@ -250,12 +261,10 @@ static void on_accept(void *context, struct weft_actor *actor, const struct weft
             "granted region %" PRId64 " without holding it", transfer->region);
 }
 
-static struct transfer *transfer_of(struct checker *checker, const struct weft_actor *actor,
+static struct transfer *transfer_of(struct checker *checker, struct weft_actor *actor,
                                     const struct weft_event *event)
 {
-    struct transfer *transfer;
-    HASH_FIND(hh, process_of(checker, actor)->transfers, event->values, sizeof transfer->handle,
-              transfer);
+    struct transfer *transfer = find(&process_of(actor)->transfers, event->values[0]);
     REQUIRE(checker, actor, transfer, "acted on the stale handle %#" PRIx64,
             (uint64_t)event->values[0]);
     return transfer;
@@ -284,7 +293,7 @@ static void on_landing(void *context, struct weft_actor *actor, const struct wef
 static void on_finish(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     struct checker *checker = context;
-    struct process *process = process_of(checker, actor);
+    struct process *process = process_of(actor);
     struct transfer *transfer = transfer_of(checker, actor, event);
     if (!transfer) {
         return;
@@ -295,12 +304,11 @@ static void on_finish(void *context, struct weft_actor *actor, const struct weft
                 (!whole || transfer->landed == transfer->accepted),
             "reported %" PRId64 " bytes delivered when %" PRId64 " of %" PRId64 " had landed",
             event->values[1], transfer->landed, transfer->accepted);
-    struct region *region = find_region(process, transfer->region);
+    struct region *region = find(&process->regions, transfer->region);
     if (region) {
         region->grants--;
     }
-    HASH_DEL(process->transfers, transfer);
-    free(transfer);
+    drop(&process->transfers, actor->heap, &transfer->entry, sizeof *transfer);
 }
 
 static void on_connection(void *context, struct weft_actor *actor, const struct weft_event *event)
@@ -341,15 +349,7 @@ void *weft_fragment_checker_start(struct weft_engine *engine, bool damaged_packe
 
 void weft_fragment_checker_destroy(void *state)
 {
-    struct checker *checker = state;
-    for (size_t i = 0; i < checker->process_capacity; i++) {
-        WEFT_HASH_DRAIN(checker->processes[i].transfers, free);
-        WEFT_HASH_DRAIN(checker->processes[i].regions, free);
-        free(checker->processes[i].peers);
-    }
-    WEFT_HASH_DRAIN(checker->connections, free);
-    free(checker->processes);
-    free(checker);
+    free(state);
 }
 
 WEFT_CHECKER(fragment, run->world.engine, weft_scenario_uses(run->scenario, "faults", "inject"));

@@ -2,12 +2,13 @@
  * Checks the invariants of matching: a message is taken once, by a receive that it fits; contexts
  * never mix; and no message overtakes an earlier one that fits the same receive.
  *
- * Overtaking comes to light when the overtaken message is taken, which keeps the cost constant.
+ * Overtaking comes to light when the overtaken message is taken, so no queue is searched.
  */
 #include "scenarios/checks/matching.h"
 
 #include <inttypes.h>
 
+#include "core/base/list.h"
 #include "core/fragment/events.h"
 #include "core/p2p/transport.h"
 #include "scenarios/checks/checker.h"
@@ -21,39 +22,39 @@ enum mark_kind { TAKEN, CLAIMED, LATEST_WITH_TAG };
 
 /* Something to remember about a message that was taken out of turn. */
 struct mark {
-    int64_t key[2]; /* Its kind, and a position or a tag. */
+    enum mark_kind kind;
+    int64_t subject; /* A position or a tag. */
     int64_t position;
-    UT_hash_handle hh;
+    RB_ENTRY(mark) node;
 };
 
 /* The messages from one sender to one receiver in one context. Positions count them from 0. */
 struct stream {
-    uint32_t key[3]; /* The receiver's actor, the sender, the context. */
+    struct weft_heap *heap;
     int64_t first_untaken;
     int64_t latest_by_any_tag;
-    struct mark *marks;
-    UT_hash_handle hh;
+    RB_HEAD(marks, mark) marks;
 };
 
 struct checker {
     struct weft_engine *engine;
     uint32_t first_sequence;
-    struct stream *streams;
-    struct stream **latest; /* By actor. */
-    size_t latest_capacity;
 };
 
-static struct stream *stream_of(struct checker *checker, const struct weft_actor *actor,
-                                const struct weft_event *event)
+static int compare_marks(const struct mark *a, const struct mark *b)
 {
-    uint32_t key[3] = {actor->id, (uint32_t)event->values[PEER], (uint32_t)event->values[CONTEXT]};
-    WEFT_RESERVE(checker->latest, checker->latest_capacity, actor->id + 1);
-    struct stream *stream = checker->latest[actor->id];
-    if (stream && memcmp(stream->key, key, sizeof key) == 0) {
-        return stream;
-    }
-    WEFT_RECORD_OF(checker->streams, key, stream);
-    return checker->latest[actor->id] = stream;
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind
+                              : (a->subject > b->subject) - (a->subject < b->subject);
+}
+
+WEFT_RB_GENERATE(marks, mark, node, compare_marks)
+
+static struct stream *stream_of(struct weft_actor *actor, const struct weft_event *event)
+{
+    uint64_t subject = (uint64_t)event->values[PEER] << 32 | (uint32_t)event->values[CONTEXT];
+    struct stream *stream = WEFT_NOTE(actor, WEFT_NOTE_STREAM, subject, struct stream);
+    stream->heap = actor->heap;
+    return stream;
 }
 
 static int64_t position_of(const struct checker *checker, const struct stream *stream,
@@ -65,32 +66,31 @@ static int64_t position_of(const struct checker *checker, const struct stream *s
 
 static struct mark *find_mark(struct stream *stream, enum mark_kind kind, int64_t subject)
 {
-    int64_t key[2] = {kind, subject};
-    struct mark *mark;
-    HASH_FIND(hh, stream->marks, key, sizeof key, mark);
-    return mark;
+    struct mark wanted;
+    wanted.kind = kind;
+    wanted.subject = subject;
+    return RB_FIND(marks, &stream->marks, &wanted);
 }
 
 static struct mark *set_mark(struct stream *stream, enum mark_kind kind, int64_t subject)
 {
     struct mark *mark = find_mark(stream, kind, subject);
     if (!mark) {
-        mark = WEFT_NEW(struct mark);
-        mark->key[0] = kind;
-        mark->key[1] = subject;
-        HASH_ADD(hh, stream->marks, key, sizeof mark->key, mark);
+        mark = weft_heap_take(stream->heap, sizeof *mark);
+        *mark = (struct mark){.kind = kind, .subject = subject};
+        RB_INSERT(marks, &stream->marks, mark);
     }
     return mark;
 }
 
 static bool clear_mark(struct stream *stream, enum mark_kind kind, int64_t subject)
 {
-    struct mark *mark = stream->marks ? find_mark(stream, kind, subject) : NULL;
+    struct mark *mark = find_mark(stream, kind, subject);
     if (!mark) {
         return false;
     }
-    HASH_DEL(stream->marks, mark);
-    free(mark);
+    RB_REMOVE(marks, &stream->marks, mark);
+    weft_heap_give(stream->heap, mark, sizeof *mark);
     return true;
 }
 
@@ -126,7 +126,7 @@ static const char *judge_order(struct stream *stream, int64_t position, int64_t 
     if (!take(stream, position)) {
         return "was taken twice";
     }
-    struct mark *alike = stream->marks ? find_mark(stream, LATEST_WITH_TAG, tag) : NULL;
+    struct mark *alike = find_mark(stream, LATEST_WITH_TAG, tag);
     if ((alike && alike->position > position) ||
         (tag >= 0 && stream->latest_by_any_tag > position)) {
         return "was overtaken by a later one that fitted the same receive";
@@ -159,7 +159,7 @@ static void on_match(void *context, struct weft_actor *actor, const struct weft_
 {
     struct checker *checker = context;
     const struct weft_operation *receive = event->detail;
-    struct stream *stream = stream_of(checker, actor, event);
+    struct stream *stream = stream_of(actor, event);
     int64_t position = position_of(checker, stream, event->values[SEQUENCE]);
     int64_t delivered = event->values[DELIVERED];
     const char *complaint = NULL;
@@ -179,7 +179,7 @@ static void on_match(void *context, struct weft_actor *actor, const struct weft_
 
 static void on_claim(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
-    struct stream *stream = stream_of(context, actor, event);
+    struct stream *stream = stream_of(actor, event);
     int64_t position = position_of(context, stream, event->values[SEQUENCE]);
     const char *complaint = judge_choice(stream, position, event, event->detail);
     set_mark(stream, CLAIMED, position);
@@ -190,7 +190,7 @@ static void on_claim(void *context, struct weft_actor *actor, const struct weft_
 
 static void on_withdrawal(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
-    struct stream *stream = stream_of(context, actor, event);
+    struct stream *stream = stream_of(actor, event);
     int64_t position = position_of(context, stream, event->values[SEQUENCE]);
     if (!take(stream, position)) {
         object(context, actor, event, position, "was cancelled after it had been taken");
@@ -210,13 +210,7 @@ void *weft_matching_checker_start(struct weft_engine *engine, uint32_t first_seq
 
 void weft_matching_checker_destroy(void *state)
 {
-    struct checker *checker = state;
-    for (struct stream *stream = checker->streams; stream; stream = stream->hh.next) {
-        WEFT_HASH_DRAIN(stream->marks, free);
-    }
-    WEFT_HASH_DRAIN(checker->streams, free);
-    free(checker->latest);
-    free(checker);
+    free(state);
 }
 
 WEFT_CHECKER(matching, run->world.engine,

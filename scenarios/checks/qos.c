@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/base/random.h"
 #include "core/qos/attributes.h"
 #include "core/qos/events.h"
 #include "scenarios/checks/checker.h"
@@ -27,24 +28,27 @@ struct sent {
 
 struct channel {
     struct channel_key key;
-    bool acknowledged;
     int64_t window;
     int64_t limit;
     uint64_t sends;
     uint64_t completions;
     uint64_t deliveries;
     struct sent *undelivered; /* The first is message number `forgotten`. */
-    size_t capacity;
     uint64_t forgotten;
+    uint32_t capacity;
+    bool acknowledged;
     bool numbered;
+    bool open;
     uint32_t newest;
     uint32_t cumulative;
     uint32_t *resends; /* By sequence number; NULL until the first. */
-    UT_hash_handle hh;
+    struct weft_heap *heap;
+    struct channel *next; /* With the same place in the map. */
 };
 
 struct checker {
-    struct channel *channels;
+    struct weft_heap *heap;
+    struct weft_map channels;
 };
 
 WEFT_PRINTF(3, 4)
@@ -67,23 +71,36 @@ static struct channel_key key_of(const struct weft_event *event)
                                 event->values[1]};
 }
 
-static void free_channel(struct channel *channel)
+/* Numbers that differ in their generation alone share a place, and so reuse one record. */
+static uint64_t place_of(struct channel_key key)
 {
-    free(channel->undelivered);
-    free(channel->resends);
-    free(channel);
+    return weft_mix(weft_mix(key.job, (uint64_t)key.opener), (uint32_t)key.number);
+}
+
+static struct channel *vacant_record(struct checker *checker, struct weft_heap *heap,
+                                     uint64_t place)
+{
+    struct channel *channel = weft_map_find(&checker->channels, place);
+    if (!channel) {
+        channel = WEFT_HEAP_NEW(heap, struct channel);
+        weft_heap_map_add(checker->heap, &checker->channels, place, channel);
+    }
+    for (; channel->open; channel = channel->next) {
+        channel->next = channel->next ? channel->next : WEFT_HEAP_NEW(heap, struct channel);
+    }
+    return channel;
 }
 
 static void opened(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
-    (void)actor;
-    struct checker *checker = context;
-    struct channel *channel = WEFT_NEW(struct channel);
-    channel->key = key_of(event);
-    channel->acknowledged = event->values[3] == WEFT_QOS_ACK;
-    channel->window = event->values[4];
-    channel->limit = event->values[5];
-    HASH_ADD(hh, checker->channels, key, sizeof channel->key, channel);
+    struct channel *channel = vacant_record(context, actor->heap, place_of(key_of(event)));
+    *channel = (struct channel){.key = key_of(event),
+                                .acknowledged = event->values[3] == WEFT_QOS_ACK,
+                                .window = event->values[4],
+                                .limit = event->values[5],
+                                .open = true,
+                                .heap = actor->heap,
+                                .next = channel->next};
 }
 
 static void sent(struct channel *channel, const struct weft_event *event)
@@ -97,7 +114,7 @@ static void sent(struct channel *channel, const struct weft_event *event)
             channel->forgotten = channel->deliveries;
         }
         size_t place = channel->sends - channel->forgotten;
-        WEFT_RESERVE(channel->undelivered, channel->capacity, place + 1);
+        WEFT_HEAP_RESERVE(channel->heap, channel->undelivered, channel->capacity, place + 1);
         channel->undelivered[place] = (struct sent){event->values[2], event->values[3]};
     }
     channel->sends++;
@@ -150,7 +167,8 @@ static void resent(struct channel *channel, struct weft_actor *actor,
 {
     uint32_t sequence = (uint32_t)event->values[2];
     if (!channel->resends) {
-        channel->resends = weft_sim_calloc(RESEND_SLOTS, sizeof *channel->resends);
+        channel->resends =
+            weft_heap_take_zeroed(channel->heap, RESEND_SLOTS * sizeof *channel->resends);
     }
     if (!in_flight(channel, sequence)) {
         breach(actor, event, "resent segment %u, which is not in flight", sequence);
@@ -183,16 +201,19 @@ static void completed(struct channel *channel, struct weft_actor *actor,
 }
 
 /* After a failure, messages that are on their way may still arrive. */
-static void ended(struct checker *checker, struct channel *channel, struct weft_actor *actor,
-                  const struct weft_event *event)
+static void ended(struct channel *channel, struct weft_actor *actor, const struct weft_event *event)
 {
     if (channel->completions < channel->sends) {
         breach(actor, event, "ended without completing %" PRIu64 " sends",
                channel->sends - channel->completions);
     }
     if (channel->acknowledged && channel->deliveries == channel->sends) {
-        HASH_DEL(checker->channels, channel);
-        free_channel(channel);
+        channel->open = false;
+        weft_heap_free(channel->heap, channel->undelivered);
+        if (channel->resends) {
+            weft_heap_give(channel->heap, channel->resends,
+                           RESEND_SLOTS * sizeof *channel->resends);
+        }
     }
 }
 
@@ -200,8 +221,10 @@ static void follow(void *context, struct weft_actor *actor, const struct weft_ev
 {
     struct checker *checker = context;
     struct channel_key key = key_of(event);
-    struct channel *channel;
-    HASH_FIND(hh, checker->channels, &key, sizeof key, channel);
+    struct channel *channel = weft_map_find(&checker->channels, place_of(key));
+    while (channel && !(channel->open && memcmp(&channel->key, &key, sizeof key) == 0)) {
+        channel = channel->next;
+    }
     if (!channel) {
         breach(actor, event, "is not open, yet there was a %s on it", event->type->name);
     } else if (event->type == &weft_qos_event_send) {
@@ -217,7 +240,7 @@ static void follow(void *context, struct weft_actor *actor, const struct weft_ev
     } else if (event->type == &weft_qos_event_complete) {
         completed(channel, actor, event);
     } else {
-        ended(checker, channel, actor, event);
+        ended(channel, actor, event);
     }
 }
 
@@ -229,6 +252,7 @@ void *weft_qos_checker_start(struct weft_engine *engine)
         &weft_qos_event_end,
     };
     struct checker *checker = WEFT_NEW(struct checker);
+    checker->heap = engine->heap;
     weft_journal_listen(engine, &weft_qos_event_open, opened, checker);
     for (size_t i = 0; i < WEFT_COUNT_OF(followed); i++) {
         weft_journal_listen(engine, followed[i], follow, checker);
@@ -238,9 +262,7 @@ void *weft_qos_checker_start(struct weft_engine *engine)
 
 void weft_qos_checker_destroy(void *state)
 {
-    struct checker *checker = state;
-    WEFT_HASH_DRAIN(checker->channels, free_channel);
-    free(checker);
+    free(state);
 }
 
 WEFT_CHECKER(qos, run->world.engine);

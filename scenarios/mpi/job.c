@@ -224,9 +224,6 @@ static void destroy(void *state)
     while (jobs) {
         struct weft_sim_mpi_job *job = jobs;
         jobs = job->next;
-        for (uint32_t rank = 0; rank < job->fibers.count; rank++) {
-            free(job->ranks[rank]);
-        }
         weft_sim_referee_release(&job->referee);
         free(job->ranks);
         free(job->failure);

@@ -146,7 +146,8 @@ struct weft_program *weft_sim_rank_create(struct weft_sim_job_user *user,
                                               describe_place, fail,   on_main_thread, name_node};
     struct weft_sim_mpi_job *job = WEFT_CONTAINER_OF(user, struct weft_sim_mpi_job, user);
     size_t ticket_bytes = strlen(request->ticket) + 1;
-    struct weft_sim_rank *rank = weft_sim_calloc(1, sizeof *rank + ticket_bytes);
+    struct weft_sim_rank *rank =
+        weft_heap_take_zeroed(weft_resident_actor(resident)->heap, sizeof *rank + ticket_bytes);
     memcpy(rank->ticket, request->ticket, ticket_bytes);
     rank->job = job;
     rank->mpi.host = &host;

@@ -46,14 +46,7 @@ static void stop_proxy(struct weft_sim_process *process)
     weft_proxy_destroy(proxy_of(process)->proxy);
 }
 
-static void proxy_ended(struct weft_sim_process *process, const struct weft_exit *exit)
-{
-    (void)exit;
-    free(proxy_of(process));
-}
-
-static const struct weft_sim_process_ops proxy_ops = {start_proxy, stop_proxy,
-                                                      .ended = proxy_ended};
+static const struct weft_sim_process_ops proxy_ops = {start_proxy, stop_proxy};
 
 static struct weft_sim_job *job_of(struct weft_sim_process *process)
 {
@@ -155,8 +148,8 @@ static struct weft_program *spawn(void *context, struct weft_resident *child,
     if (request->name.job == WEFT_JOB_APPLICATION) {
         return job->user->rank(job->user, child, request);
     }
-    return weft_sim_process_init(&WEFT_NEW(struct proxy)->process, &proxy_ops, job->run,
-                                 request->ticket);
+    struct proxy *proxy = WEFT_HEAP_NEW(weft_resident_actor(child)->heap, struct proxy);
+    return weft_sim_process_init(&proxy->process, &proxy_ops, job->run, request->ticket);
 }
 
 static void output(void *context, struct weft_resident *resident, int descriptor, const void *data,

@@ -75,7 +75,7 @@ struct weft_sim_process_ops {
     void (*stop)(struct weft_sim_process *process);
     /* Optional, and called only between those two. */
     void (*describe)(struct weft_sim_process *process, struct weft_text *text);
-    /* As in struct weft_program. */
+    /* Optional; as in struct weft_program. */
     void (*ended)(struct weft_sim_process *process, const struct weft_exit *exit);
 };
 

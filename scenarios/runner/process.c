@@ -89,7 +89,9 @@ static void ended(struct weft_program *program, const struct weft_exit *exit)
 {
     struct weft_sim_process *process = process_of(program);
     free(process->ticket);
-    process->ops->ended(process, exit);
+    if (process->ops->ended) {
+        process->ops->ended(process, exit);
+    }
 }
 
 struct weft_program *weft_sim_process_init(struct weft_sim_process *process,

@@ -27,7 +27,7 @@ static void set_ready(const struct weft_notices *notices, bool ready)
 void weft_notices_add(struct weft_notices *notices, struct weft_object *object, uint32_t type,
                       int32_t detail)
 {
-    struct weft_notice *notice = weft_arena_take(&notices->client->devices->arena, sizeof *notice);
+    struct weft_notice *notice = weft_heap_take(notices->client->devices->heap, sizeof *notice);
     *notice = (struct weft_notice){.object = object, .type = type, .detail = detail};
     if (object) {
         object->events_queued++;
@@ -45,7 +45,7 @@ static void discard(struct weft_notices *notices, struct weft_notice *notice)
         notice->object->events_queued--;
     }
     TAILQ_REMOVE(&notices->queue, notice, link);
-    weft_arena_give(&notices->client->devices->arena, notice, sizeof *notice);
+    weft_heap_give(notices->client->devices->heap, notice, sizeof *notice);
     if (TAILQ_EMPTY(&notices->queue)) {
         set_ready(notices, false);
     }

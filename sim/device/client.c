@@ -90,8 +90,13 @@ static const struct handler {
 struct weft_client *weft_client_create(struct weft_devices *devices, struct weft_actor *actor,
                                        const struct weft_client_ops *ops, void *host)
 {
-    struct weft_client *client = WEFT_NEW(struct weft_client);
-    *client = (struct weft_client){.devices = devices, .actor = actor, .ops = ops, .host = host};
+    struct weft_client *client = weft_heap_take(actor->heap, sizeof *client);
+    *client = (struct weft_client){.devices = devices,
+                                   .actor = actor,
+                                   .heap = actor->heap,
+                                   .ops = ops,
+                                   .host = host,
+                                   .cq_indices.heap = actor->heap};
     TAILQ_INIT(&client->objects);
     return client;
 }
@@ -103,7 +108,7 @@ void weft_client_destroy(struct weft_client *client)
     weft_objects_destroy(client, NULL);
     weft_numbers_release(&client->cq_indices);
     free(client->abandoned);
-    free(client);
+    weft_heap_give(client->heap, client, sizeof *client);
 }
 
 void weft_client_share_cq_flags(struct weft_client *client, uint8_t *flags, uint32_t count)

@@ -9,7 +9,7 @@ static inline struct weft_completion *weft_completion_new(struct weft_qp *qp, ui
                                                           uint32_t slots, uint64_t wr_id,
                                                           enum ibv_wc_status status)
 {
-    struct weft_completion *completion = weft_arena_take(&qp->devices->arena, sizeof *completion);
+    struct weft_completion *completion = weft_heap_take(qp->devices->heap, sizeof *completion);
     completion->qp = qp;
     completion->occupied = occupied;
     completion->slots = slots;
@@ -22,7 +22,7 @@ static inline struct weft_completion *weft_completion_new(struct weft_qp *qp, ui
 static inline void weft_completion_free(struct weft_completion *completion)
 {
     *completion->occupied -= completion->slots;
-    weft_arena_give(&completion->qp->devices->arena, completion, sizeof *completion);
+    weft_heap_give(completion->qp->devices->heap, completion, sizeof *completion);
 }
 
 /* Now or later, but after the earlier ones of its work queue. */

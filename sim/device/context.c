@@ -105,7 +105,7 @@ int weft_call_alloc_pd(struct weft_request *request)
 void weft_plain_destroy(struct weft_object *object)
 {
     weft_object_remove(object);
-    free(object);
+    weft_heap_give(object->client->heap, object, object->bytes);
 }
 
 int weft_call_create_ah(struct weft_request *request)

@@ -14,6 +14,7 @@ static void adapter_init(struct weft_adapter *adapter, struct weft_devices *devi
     adapter->devices = devices;
     adapter->node = node;
     adapter->index = (uint8_t)index;
+    adapter->qps.heap = adapter->keys.heap = devices->heap;
     adapter->qps.first = first;
     adapter->keys.first = first + 0x1000;
     TAILQ_INIT(&adapter->contexts);
@@ -23,7 +24,8 @@ struct weft_adapter *weft_adapter_get(struct weft_devices *devices, uint32_t nod
 {
     WEFT_ASSERT(node < devices->node_count && index < devices->config.adapters);
     if (!devices->nodes[node]) {
-        devices->nodes[node] = weft_sim_calloc(devices->config.adapters, sizeof **devices->nodes);
+        devices->nodes[node] = weft_heap_take_zeroed(devices->heap, devices->config.adapters *
+                                                                        sizeof **devices->nodes);
         for (uint32_t i = 0; i < devices->config.adapters; i++) {
             adapter_init(&devices->nodes[node][i], devices, node, i);
         }
@@ -54,6 +56,7 @@ struct weft_devices *weft_devices_create(struct weft_engine *engine, struct weft
                      weft_device_gap_ns(timing, large, false);
     devices->node_count = nodes;
     devices->nodes = weft_sim_calloc(nodes, sizeof *devices->nodes);
+    devices->heap = devices->handles.heap = engine->heap;
     devices->handles.first = 1;
     devices->messages = weft_verdict_counter(engine, "device.messages");
     devices->retransmits = weft_verdict_counter(engine, "device.retransmits");
@@ -65,17 +68,8 @@ struct weft_devices *weft_devices_create(struct weft_engine *engine, struct weft
 
 void weft_devices_destroy(struct weft_devices *devices)
 {
-    for (uint32_t node = 0; node < devices->node_count; node++) {
-        for (uint32_t i = 0; devices->nodes[node] && i < devices->config.adapters; i++) {
-            weft_numbers_release(&devices->nodes[node][i].qps);
-            weft_numbers_release(&devices->nodes[node][i].keys);
-        }
-        free(devices->nodes[node]);
-    }
     weft_cm_release(devices);
     weft_explain_release(devices);
-    weft_numbers_release(&devices->handles);
-    weft_arena_release(&devices->arena);
     free(devices->nodes);
     free(devices);
 }

@@ -40,16 +40,16 @@ static bool write_to(const struct weft_client *client, uint64_t address, const v
 static bool bounce(const struct weft_client *to, uint64_t to_address,
                    const struct weft_client *from, uint64_t from_address, size_t length)
 {
-    struct weft_arena *arena = &to->devices->arena;
+    struct weft_heap *heap = to->devices->heap;
     size_t capacity = WEFT_MIN(length, BOUNCE_BYTES);
-    void *buffer = weft_arena_take(arena, capacity);
+    void *buffer = weft_heap_take(heap, capacity);
     bool copied = true;
     for (size_t done = 0; copied && done < length; done += capacity) {
         size_t part = WEFT_MIN(length - done, capacity);
         copied = read_from(from, from_address + done, buffer, part) &&
                  write_to(to, to_address + done, buffer, part);
     }
-    weft_arena_give(arena, buffer, capacity);
+    weft_heap_give(heap, buffer, capacity);
     return copied;
 }
 
@@ -96,11 +96,11 @@ bool weft_dma_copy(const struct weft_buffer *to, uint64_t to_offset, const struc
 uint8_t *weft_dma_capture(struct weft_devices *devices, const struct weft_buffer *from,
                           uint32_t length)
 {
-    uint8_t *copy = weft_arena_take(&devices->arena, length);
+    uint8_t *copy = weft_heap_take(devices->heap, length);
     struct weft_buffer to;
     weft_buffer_wrap(&to, copy, length);
     if (!weft_dma_copy(&to, 0, from, 0, length)) {
-        weft_arena_give(&devices->arena, copy, length);
+        weft_heap_give(devices->heap, copy, length);
         return NULL;
     }
     return copy;

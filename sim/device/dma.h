@@ -34,7 +34,7 @@ static inline void weft_buffer_wrap(struct weft_buffer *buffer, const void *data
 bool weft_dma_copy(const struct weft_buffer *to, uint64_t to_offset, const struct weft_buffer *from,
                    uint64_t from_offset, uint64_t length);
 
-/* A copy of the first `length` bytes, which is not 0, from the arena; or NULL, as above. */
+/* A copy of the first `length` bytes, which is not 0, from the run's heap; or NULL, as above. */
 uint8_t *weft_dma_capture(struct weft_devices *devices, const struct weft_buffer *from,
                           uint32_t length);
 

@@ -4,7 +4,6 @@
 
 #include "core/base/assert.h"
 #include "core/base/probe.h"
-#include "sim/device/arena.h"
 #include "sim/device/client.h"
 #include "sim/device/events.h"
 #include "sim/device/faults.h"
@@ -39,6 +38,7 @@ enum weft_kind {
 
 struct weft_devices {
     struct weft_engine *engine;
+    struct weft_heap *heap; /* The run's, for work requests, packets and completions. */
     struct weft_fabric *fabric;
     struct weft_device_config config;
     uint32_t node_count;
@@ -55,7 +55,6 @@ struct weft_devices {
     LIST_HEAD(, weft_qp) backed_off; /* Senders that have long been refused with RNR. */
     LIST_HEAD(, weft_cm_message) cm_messages;
     struct weft_site_text *site_texts;
-    struct weft_arena arena;
 };
 
 struct weft_adapter {
@@ -79,6 +78,7 @@ struct weft_adapter {
 struct weft_client {
     struct weft_devices *devices;
     struct weft_actor *actor;
+    struct weft_heap *heap; /* The actor's, for objects and receives. */
     const struct weft_client_ops *ops;
     void *host;
     bool ending;
@@ -103,7 +103,8 @@ struct weft_object {
     int destroyer;  /* The descriptor of a call that waits to destroy it, or -1. */
     uint32_t events_queued;
     uint32_t events_taken;
-    enum weft_kind kind;
+    uint16_t bytes; /* Of the whole object. */
+    uint8_t kind;   /* enum weft_kind */
     uint64_t cookie;
     struct weft_client *client;
 };

@@ -1,9 +1,5 @@
 #include "sim/device/numbers.h"
 
-#include <stdlib.h>
-
-#include "sim/engine/memory.h"
-
 /* So many freed numbers stay unused, which lets a stale one be recognised as such. */
 enum { QUARANTINE = 256 };
 
@@ -16,7 +12,7 @@ uint32_t weft_numbers_add(struct weft_numbers *numbers, void *object)
         numbers->freed--;
     } else {
         index = numbers->issued++;
-        WEFT_RESERVE(numbers->slots, numbers->capacity, numbers->issued);
+        WEFT_HEAP_RESERVE(numbers->heap, numbers->slots, numbers->capacity, numbers->issued);
     }
     numbers->slots[index].object = object;
     return numbers->first + index;
@@ -36,5 +32,5 @@ void weft_numbers_remove(struct weft_numbers *numbers, uint32_t number)
 
 void weft_numbers_release(struct weft_numbers *numbers)
 {
-    free(numbers->slots);
+    weft_heap_free(numbers->heap, numbers->slots);
 }

@@ -2,21 +2,20 @@
 #ifndef WEFT_DEVICE_NUMBERS_H
 #define WEFT_DEVICE_NUMBERS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sim/engine/heap.h"
 
 struct weft_number_slot {
     void *object;
     uint32_t next_freed;
 };
 
-/* Set `first`, the lowest number, and leave the rest at zero. */
+/* Set `heap` and `first`, the lowest number, and leave the rest at zero. */
 struct weft_numbers {
     uint32_t first;
     uint32_t issued;
     struct weft_number_slot *slots;
-    size_t capacity;
+    struct weft_heap *heap;
+    uint32_t capacity;
     uint32_t freed;
     uint32_t oldest_freed;
     uint32_t newest_freed;

@@ -52,8 +52,9 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
     if (context && !has_room(request, context->adapter, kind)) {
         return NULL;
     }
-    struct weft_object *object = weft_sim_calloc(1, bytes);
-    object->kind = kind;
+    struct weft_object *object = weft_heap_take_zeroed(client->heap, bytes);
+    object->bytes = (uint16_t)bytes;
+    object->kind = (uint8_t)kind;
     object->handle = weft_numbers_add(&client->devices->handles, object);
     object->client = client;
     object->site = request->caller->site;
@@ -95,7 +96,7 @@ bool weft_object_uses(const struct weft_object *user, const struct weft_object *
     const void *used = object;
     const struct weft_qp *qp = (const void *)user;
     const struct weft_region *region = (const void *)user;
-    switch (user->kind) {
+    switch ((enum weft_kind)user->kind) {
     case WEFT_KIND_QP:
         return qp->pd == used || qp->send_cq == used || qp->recv_cq == used || qp->srq == used;
     case WEFT_KIND_AH:

@@ -110,7 +110,7 @@ static void append(struct weft_request *request, const struct weft_send_request 
     struct weft_qp *qp = request->object;
     bool datagram = qp->type == IBV_QPT_UD;
     size_t bytes = sizeof(struct weft_work) + tail + (datagram ? sizeof(struct weft_route) : 0);
-    struct weft_work *work = weft_arena_take(&qp->devices->arena, bytes);
+    struct weft_work *work = weft_heap_take(qp->devices->heap, bytes);
     memset(work, 0, offsetof(struct weft_work, request));
     work->request = *posted;
     memcpy(work + 1, posted + 1, tail);

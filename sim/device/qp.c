@@ -73,9 +73,7 @@ static void init(struct weft_qp *qp, struct weft_request *request)
     qp->attr.cap = call->create_qp.cap;
     qp->number = call->create_qp.number = weft_numbers_add(&qp->adapter->qps, qp);
     /* Named by its place among its process's, which other processes cannot shift. */
-    qp->actor = weft_actor_create(qp->devices->engine, qp->adapter->node, "%s qp %u",
-                                  client->actor->name, client->qps_created++);
-    qp->actor->process = client->actor;
+    qp->actor = weft_actor_create_part(client->actor, "qp", client->qps_created++);
     weft_receive_queue_init(&qp->rq, qp->attr.cap.max_recv_wr, qp->attr.cap.max_recv_sge);
     clear(qp);
     count_uses(qp, 1);

@@ -47,7 +47,7 @@ static struct weft_stream *stream_for(struct weft_qp *qp, const struct weft_pack
         struct weft_lane wanted = {.key = (uint64_t)packet->to.node << 8 | level};
         struct weft_lane *lane = RB_FIND(weft_lanes, &qp->lanes, &wanted);
         if (!lane) {
-            lane = weft_arena_take(&qp->devices->arena, sizeof *lane);
+            lane = weft_heap_take(qp->actor->heap, sizeof *lane);
             *lane = wanted;
             RB_INSERT(weft_lanes, &qp->lanes, lane);
         }
@@ -85,7 +85,7 @@ static void close_stream(struct weft_stream **stream)
 void weft_wire_let_go(struct weft_qp *qp)
 {
     if (qp->destroyed && qp->in_flight == 0 && qp->holders == 0) {
-        free(qp);
+        weft_heap_give(qp->actor->heap, qp, sizeof *qp);
     }
 }
 
@@ -138,7 +138,7 @@ void weft_wire_close(struct weft_qp *qp)
     for (struct weft_lane *lane; (lane = RB_ROOT(&qp->lanes));) {
         RB_REMOVE(weft_lanes, &qp->lanes, lane);
         close_stream(&lane->stream);
-        weft_arena_give(&qp->devices->arena, lane, sizeof *lane);
+        weft_heap_give(qp->actor->heap, lane, sizeof *lane);
     }
 }
 
@@ -333,7 +333,7 @@ static void released(struct weft_transfer *transfer)
     struct weft_packet *packet = packet_of(transfer);
     struct weft_work *work = packet->work;
     struct weft_qp *origin = work->qp;
-    struct weft_arena *arena = &origin->devices->arena;
+    struct weft_heap *heap = origin->devices->heap;
     if (WEFT_UNLIKELY(packet->leaving)) {
         depart(packet);
         if (!work->retired) {
@@ -341,9 +341,9 @@ static void released(struct weft_transfer *transfer)
         }
     }
     if (packet->data) {
-        weft_arena_give(arena, packet->data, packet->transfer.bytes);
+        weft_heap_give(heap, packet->data, packet->transfer.bytes);
     }
-    weft_arena_give(arena, packet, sizeof *packet);
+    weft_heap_give(heap, packet, sizeof *packet);
     weft_work_release(work);
     if (--origin->in_flight > 0) {
         return;
@@ -359,7 +359,7 @@ struct weft_packet *weft_packet_new(struct weft_qp *qp, struct weft_work *work, 
                                     uint32_t psn)
 {
     const struct weft_device_config *config = &qp->devices->config;
-    struct weft_packet *packet = weft_arena_take(&qp->devices->arena, sizeof *packet);
+    struct weft_packet *packet = weft_heap_take(qp->devices->heap, sizeof *packet);
     bool datagram = qp->type == IBV_QPT_UD;
     packet->transfer = (struct weft_transfer){
         .mtu = datagram ? config->mtu : weft_mtu_bytes(qp->attr.path_mtu),

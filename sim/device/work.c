@@ -9,11 +9,11 @@ enum { RESCUED_BYTES = 64 * 1024 };
 
 void weft_work_free(struct weft_work *work)
 {
-    struct weft_arena *arena = &work->qp->devices->arena;
+    struct weft_heap *heap = work->qp->devices->heap;
     if (work->payload && !(work->request.flags & IBV_SEND_INLINE)) {
-        weft_arena_give(arena, work->payload, work->length);
+        weft_heap_give(heap, work->payload, work->length);
     }
-    weft_arena_give(arena, work, work->bytes);
+    weft_heap_give(heap, work, work->bytes);
 }
 
 bool weft_work_buffer(struct weft_work *work, struct weft_buffer *buffer)

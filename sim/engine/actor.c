@@ -1,71 +1,90 @@
 /* The actors of a run, declared in choice.h. */
 #include "sim/engine/choice.h"
 
-#include "sim/engine/hash.h"
+#include "core/base/random.h"
 #include "sim/engine/parts.h"
+
+enum { NAME_BYTES = 256, SUFFIX_BYTES = sizeof " qp 4294967295#4294967295" };
 
 struct record {
     struct weft_actor actor;
     uint32_t namesakes;
-    UT_hash_handle hh;
     char name[];
 };
 
 struct weft_actors {
-    struct record **by_id;
-    size_t capacity;
+    struct weft_actor **by_id;
+    uint32_t capacity;
     uint32_t count;
-    struct record *by_key;
+    struct weft_map by_key;
 };
 
-struct weft_actors *weft_actors_create(void)
+struct weft_actors *weft_actors_create(struct weft_engine *engine)
 {
-    return WEFT_NEW(struct weft_actors);
+    return WEFT_HEAP_NEW(engine->heap, struct weft_actors);
 }
 
-void weft_actors_destroy(struct weft_actors *actors)
+static struct record *add(struct weft_engine *engine, struct weft_heap *heap, uint32_t node,
+                          const char *name)
 {
-    WEFT_HASH_DRAIN(actors->by_key, free);
-    free(actors->by_id);
-    free(actors);
+    struct weft_actors *actors = engine->actors;
+    size_t length = strlen(name);
+    struct record *record = weft_heap_take_zeroed(heap, sizeof *record + length + 1);
+    record->actor.engine = engine;
+    record->actor.heap = heap;
+    record->actor.name = memcpy(record->name, name, length);
+    record->actor.key = weft_hash_bytes(name, length);
+    record->actor.id = actors->count;
+    record->actor.node = node;
+    WEFT_HEAP_RESERVE(engine->heap, actors->by_id, actors->capacity, actors->count + 1);
+    actors->by_id[actors->count++] = &record->actor;
+    return record;
+}
+
+static struct weft_actor *add_unique(struct weft_engine *engine, struct weft_heap *heap,
+                                     uint32_t node, const char *wanted)
+{
+    char name[NAME_BYTES];
+    char *suffix = mempcpy(name, wanted, strnlen(wanted, NAME_BYTES - 2 * SUFFIX_BYTES));
+    *suffix = '\0';
+    struct weft_map *by_key = &engine->actors->by_key;
+    struct record *taken;
+    while ((taken = weft_map_find(by_key, weft_hash_bytes(name, strlen(name))))) {
+        snprintf(suffix, SUFFIX_BYTES, "#%u", ++taken->namesakes + 1);
+    }
+    struct record *record = add(engine, heap, node, name);
+    weft_heap_map_add(engine->heap, by_key, record->actor.key, record);
+    return &record->actor;
 }
 
 struct weft_actor *weft_actor_create(struct weft_engine *engine, uint32_t node, const char *format,
                                      ...)
 {
-    char name[256];
+    char name[NAME_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(name, sizeof name - sizeof "#4294967295", format, arguments);
+    vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
+    return add_unique(engine, engine->heap, node, name);
+}
 
-    struct weft_actors *actors = engine->actors;
-    size_t stem = strlen(name);
-    uint64_t key;
-    for (;;) {
-        key = weft_hash_bytes(name, strlen(name));
-        struct record *taken;
-        HASH_FIND(hh, actors->by_key, &key, sizeof key, taken);
-        if (!taken) {
-            break;
-        }
-        snprintf(name + stem, sizeof name - stem, "#%u", ++taken->namesakes + 1);
-    }
+struct weft_actor *weft_actor_create_housed(struct weft_engine *engine, uint32_t node,
+                                            const char *name)
+{
+    return add_unique(engine, weft_heap_create(engine->heap), node, name);
+}
 
-    size_t name_bytes = strlen(name) + 1;
-    struct record *record = weft_sim_calloc(1, sizeof *record + name_bytes);
-    record->actor.engine = engine;
-    record->actor.name = memcpy(record->name, name, name_bytes);
-    record->actor.key = key;
-    record->actor.id = actors->count;
-    record->actor.node = node;
-    HASH_ADD(hh, actors->by_key, actor.key, sizeof key, record);
-    WEFT_RESERVE(actors->by_id, actors->capacity, (size_t)actors->count + 1);
-    actors->by_id[actors->count++] = record;
-    return &record->actor;
+struct weft_actor *weft_actor_create_part(struct weft_actor *process, const char kind[static 3],
+                                          uint32_t number)
+{
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "%s %s %u", process->name, kind, number);
+    struct weft_actor *actor = &add(process->engine, process->heap, process->node, name)->actor;
+    actor->process = process;
+    return actor;
 }
 
 struct weft_actor *weft_actor_at(const struct weft_engine *engine, uint32_t id)
 {
-    return id < engine->actors->count ? &engine->actors->by_id[id]->actor : NULL;
+    return id < engine->actors->count ? engine->actors->by_id[id] : NULL;
 }

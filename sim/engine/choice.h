@@ -53,6 +53,8 @@ struct weft_actor {
     uint64_t key; /* A hash of the name. */
     uint32_t id;  /* Counts from 0, in order of creation. */
     uint32_t node;
+    struct weft_heap *heap;
+    struct weft_map notes; /* What listeners keep about it: see weft_actor_note. */
     uint32_t choices[WEFT_CHOICE_KINDS];
     const struct weft_site *site; /* Where it is, and where it was before; NULL if unknown. */
     const struct weft_site *previous_site;
@@ -69,6 +71,20 @@ struct weft_actor {
 WEFT_PRINTF(3, 4)
 struct weft_actor *weft_actor_create(struct weft_engine *engine, uint32_t node, const char *format,
                                      ...);
+
+/* The same, for one of what may be thousands of processes: it has a heap of its own. */
+struct weft_actor *weft_actor_create_housed(struct weft_engine *engine, uint32_t node,
+                                            const char *name);
+
+/* A queue pair or the like, named as "rank 3 qp 0". The process never repeats a kind and number. */
+struct weft_actor *weft_actor_create_part(struct weft_actor *process, const char kind[static 3],
+                                          uint32_t number);
+
+/* A record in the actor's own heap, which is zeroed when its key is first asked for. */
+static inline void *weft_actor_note(struct weft_actor *actor, uint64_t key, size_t bytes)
+{
+    return weft_heap_map_get(actor->heap, &actor->notes, key, bytes);
+}
 
 /* NULL past the last. */
 struct weft_actor *weft_actor_at(const struct weft_engine *engine, uint32_t id);

@@ -145,9 +145,10 @@ struct weft_engine *weft_engine_create(struct weft_strategy *strategy)
     static struct weft_strategy calm = {.decide = decide_calmly};
     struct weft_engine *engine = WEFT_NEW(struct weft_engine);
     engine->strategy = strategy ? strategy : &calm;
+    engine->heap = weft_heap_create(NULL);
     engine->queue = weft_need(malloc(sizeof *engine->queue));
     memset(engine->queue, 0, offsetof(struct weft_queue, buckets));
-    engine->actors = weft_actors_create();
+    engine->actors = weft_actors_create(engine);
     engine->journal = weft_journal_create();
     engine->verdict = WEFT_NEW(struct weft_verdict);
     return engine;
@@ -158,7 +159,7 @@ void weft_engine_destroy(struct weft_engine *engine)
     weft_verdict_destroy(engine->verdict);
     weft_journal_destroy(engine->journal);
     weft_sites_destroy(engine->sites);
-    weft_actors_destroy(engine->actors);
+    weft_heap_destroy(engine->heap);
     free(engine->queue->heap.entries);
     free(engine->queue);
     free(engine);
@@ -201,6 +202,19 @@ uint64_t weft_engine_next_ns(const struct weft_engine *engine)
     return task ? task->at_ns : WEFT_NEVER;
 }
 
+/* In a large run, a task has left the cache by the time that it is due, and so has what it uses. */
+static void fetch_ahead(const struct weft_engine *engine)
+{
+    const struct weft_task *next = wheel_first(engine->queue, engine->now_ns);
+    if (next) {
+        __builtin_prefetch(next->hints[0]);
+        __builtin_prefetch(next->hints[1]);
+        __builtin_prefetch(next->next);
+        __builtin_prefetch((const char *)next->next + 64);
+        __builtin_prefetch((const char *)next->next + 128);
+    }
+}
+
 bool weft_engine_step(struct weft_engine *engine, uint64_t limit_ns)
 {
     struct weft_task *task = first_task(engine);
@@ -209,6 +223,7 @@ bool weft_engine_step(struct weft_engine *engine, uint64_t limit_ns)
     }
     engine->now_ns = task->at_ns;
     weft_engine_cancel(engine, task);
+    fetch_ahead(engine);
     task->run(task);
     return true;
 }

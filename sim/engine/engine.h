@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "core/base/system.h"
+#include "sim/engine/heap.h"
 #include "sim/engine/memory.h"
 
 struct weft_strategy;
@@ -21,6 +22,8 @@ struct weft_task {
     uint32_t slot;          /* 0 unless scheduled. */
     struct weft_task *next; /* Of those with the same time, in a circle. */
     struct weft_task *previous;
+    /* Optional: memory that `run` will need, which is fetched while the task before it runs. */
+    const void *hints[2];
 };
 
 /* Read these freely; only sim/engine writes them. */
@@ -28,6 +31,7 @@ struct weft_engine {
     uint64_t now_ns;
     bool stopped;
     struct weft_strategy *strategy;
+    struct weft_heap *heap; /* For what belongs to no process, or is soon given back. */
     struct weft_queue *queue;
     struct weft_actors *actors;
     struct weft_sites *sites;

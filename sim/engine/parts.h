@@ -4,8 +4,7 @@
 
 #include "sim/engine/choice.h"
 
-struct weft_actors *weft_actors_create(void);
-void weft_actors_destroy(struct weft_actors *actors);
+struct weft_actors *weft_actors_create(struct weft_engine *engine);
 void weft_sites_destroy(struct weft_sites *sites);
 struct weft_journal *weft_journal_create(void);
 void weft_journal_destroy(struct weft_journal *journal);

@@ -18,11 +18,10 @@ struct weft_fabric *weft_fabric_create(struct weft_engine *engine, struct weft_p
 {
     struct weft_fabric *fabric = WEFT_NEW(struct weft_fabric);
     fabric->engine = engine;
+    fabric->heap = engine->heap;
     fabric->platform = platform;
     fabric->model = model;
     TAILQ_INIT(&fabric->faults);
-    STAILQ_INIT(&fabric->spare_shipments);
-    TAILQ_INIT(&fabric->spare_pieces);
     fabric->loopback_bytes_per_s = weft_fabric_node_bytes_per_s(fabric, 0);
     return fabric;
 }
@@ -34,16 +33,6 @@ void weft_fabric_destroy(struct weft_fabric *fabric)
     }
     weft_faults_clear(fabric);
     weft_flows_destroy(fabric);
-    struct weft_shipment *shipment;
-    struct weft_shipment *next_shipment;
-    STAILQ_FOREACH_SAFE(shipment, &fabric->spare_shipments, link, next_shipment) {
-        free(shipment);
-    }
-    struct weft_piece *piece;
-    struct weft_piece *next_piece;
-    TAILQ_FOREACH_SAFE(piece, &fabric->spare_pieces, link, next_piece) {
-        free(piece);
-    }
     for (size_t i = 0; i < fabric->link_capacity; i++) {
         free(fabric->links[i].levels_ps);
     }
@@ -78,11 +67,6 @@ void weft_fabric_run(struct weft_fabric *fabric, uint64_t limit_ns)
 {
     while (weft_engine_step(fabric->engine, WEFT_MIN(limit_ns, longest_run_ns))) {
     }
-}
-
-uint64_t weft_fabric_horizon_ns(const struct weft_fabric *fabric)
-{
-    return weft_engine_next_ns(fabric->engine);
 }
 
 uint64_t weft_fabric_node_bytes_per_s(struct weft_fabric *fabric, uint32_t node)

@@ -59,9 +59,6 @@ void weft_fabric_destroy(struct weft_fabric *fabric);
 /* Runs the engine until it stops, nothing is left to do, or the next thing is after `limit_ns`. */
 void weft_fabric_run(struct weft_fabric *fabric, uint64_t limit_ns);
 
-/* No task comes before this time, so a host may move the clock up to it. */
-uint64_t weft_fabric_horizon_ns(const struct weft_fabric *fabric);
-
 /* An ordered path, such as one direction of a queue pair. `actor` makes its choices. */
 struct weft_stream *weft_stream_open(struct weft_fabric *fabric, struct weft_actor *actor,
                                      uint32_t from, uint32_t to, uint8_t service_level);

@@ -4,27 +4,25 @@
 #include <math.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/base/assert.h"
-#include "sim/engine/hash.h"
+#include "sim/engine/heap.h"
+#include "sim/engine/memory.h"
 #include "sim/fabric/route.h"
 #include "sim/fabric/simgrid.h"
 #include "sim/fabric/topology.h"
 
 enum { CHECKED_NODES_MAX = 32, CLUSTER_HOSTS_MAX = 1 << 18 };
 
-struct known_route {
-    uint64_t ends;
-    UT_hash_handle hh;
-    /* The route follows. */
-};
-
 struct weft_platform {
     uint32_t nodes;
     uint32_t hosts;
-    struct known_route *routes;
+    struct weft_heap *heap; /* NULL until the first route. */
+    struct weft_map routes;
 };
 
 static struct weft_platform the_platform;
@@ -33,17 +31,14 @@ const struct weft_route *weft_platform_route(struct weft_platform *platform, uin
                                              uint32_t to)
 {
     uint64_t ends = (uint64_t)from << 32 | to;
-    struct known_route *known;
-    HASH_FIND(hh, platform->routes, &ends, sizeof ends, known);
-    if (known) {
-        return (struct weft_route *)(known + 1);
+    struct weft_route *route = weft_map_find(&platform->routes, ends);
+    if (route) {
+        return route;
     }
     struct weft_simgrid_route found = weft_simgrid_find_route(from, to);
-    known = weft_sim_calloc(1, sizeof *known + sizeof(struct weft_route) +
-                                   found.count * sizeof *found.links);
-    known->ends = ends;
-    HASH_ADD(hh, platform->routes, ends, sizeof ends, known);
-    struct weft_route *route = (struct weft_route *)(known + 1);
+    platform->heap = platform->heap ? platform->heap : weft_heap_create(NULL);
+    route = weft_heap_map_get(platform->heap, &platform->routes, ends,
+                              sizeof *route + found.count * sizeof *found.links);
     for (; route->hops < found.count; route->hops++) {
         route->links[route->hops] = found.links[route->hops];
         found.latency_s -= weft_simgrid_get_link(found.links[route->hops]).latency_s;

@@ -10,7 +10,6 @@
 #include <simgrid/s4u/Host.hpp>
 #include <simgrid/s4u/Link.hpp>
 #include <simgrid/version.h>
-#include <unordered_map>
 #include <vector>
 #include <xbt/config.hpp>
 
@@ -38,7 +37,7 @@ struct state {
     std::string error;
     std::vector<s4u::Host *> hosts;
     std::vector<s4u::Link *> links;
-    std::unordered_map<const s4u::Link *, uint32_t> link_numbers;
+    std::vector<weft_simgrid_link> facts; /* Of each of those. */
     std::vector<s4u::Link *> route;
     std::vector<uint32_t> route_numbers;
     std::vector<weft_simgrid_flow *> ended;
@@ -137,11 +136,17 @@ struct weft_simgrid_route weft_simgrid_find_route(uint32_t from, uint32_t to)
         simulation->route.clear();
     }
     for (s4u::Link *link : simulation->route) {
-        auto [entry, added] = simulation->link_numbers.try_emplace(link, simulation->links.size());
-        if (added) {
+        /* A link's data is its number plus 1. */
+        auto count = reinterpret_cast<uintptr_t>(link->get_data<void>());
+        if (count == 0) {
             simulation->links.push_back(link);
+            simulation->facts.push_back(
+                {link->get_bandwidth(), link->get_latency(),
+                 link->get_sharing_policy() != s4u::Link::SharingPolicy::FATPIPE});
+            count = simulation->links.size();
+            link->set_data(reinterpret_cast<void *>(count));
         }
-        simulation->route_numbers.push_back(entry->second);
+        simulation->route_numbers.push_back(static_cast<uint32_t>(count - 1));
     }
     return {simulation->route_numbers.data(), static_cast<uint32_t>(simulation->route.size()),
             latency_s};
@@ -149,14 +154,13 @@ struct weft_simgrid_route weft_simgrid_find_route(uint32_t from, uint32_t to)
 
 struct weft_simgrid_link weft_simgrid_get_link(uint32_t link)
 {
-    const s4u::Link *found = simulation->links[link];
-    return {found->get_bandwidth(), found->get_latency(),
-            found->get_sharing_policy() != s4u::Link::SharingPolicy::FATPIPE};
+    return simulation->facts[link];
 }
 
 void weft_simgrid_set_bandwidth(uint32_t link, double bytes_per_s)
 {
     simulation->links[link]->set_bandwidth(bytes_per_s);
+    simulation->facts[link].bytes_per_s = bytes_per_s;
 }
 
 struct weft_simgrid_flow *weft_simgrid_flow_start(uint32_t from, uint32_t to, uint64_t bytes,

@@ -27,24 +27,32 @@ struct weft_shipment {
 
 /* Packets in a row that share a fate. Without faults, a whole transfer. */
 struct weft_piece {
+    /* A switch reads no more than this first group, and the link's number at the end. */
     struct weft_task task;
-    struct weft_stream *stream;
-    struct weft_shipment *shipment;
     struct weft_passage passage;
     uint64_t wire_bytes;
+    struct weft_fabric *fabric;
+    uint64_t after_ps; /* What its journey takes beyond the links. */
+    uint32_t hop;      /* The next link to cross. */
+    uint32_t hops;
+    uint8_t level;
+    bool landed; /* At the far end, and perhaps waiting for earlier ones. */
+
+    uint32_t outages; /* Of its two ends, when it left. */
+    struct weft_stream *stream;
+    struct weft_shipment *shipment;
     uint32_t first;
     uint32_t count;
-    uint32_t hop;     /* The next link to cross. */
-    uint32_t outages; /* Of its two ends, when it left. */
-    bool landed;      /* At the far end, and perhaps waiting for earlier ones. */
     struct weft_fate fate;
     TAILQ_ENTRY(weft_piece) link;
+    uint32_t links[];
 };
 
 struct weft_stream {
     struct weft_fabric *fabric;
     struct weft_actor *actor;
-    const struct weft_route *route; /* NULL within a node. */
+    const struct weft_route *route; /* A copy that follows it; NULL within a node. */
+    uint64_t calm_latency_ps;
     uint32_t from;
     uint32_t to;
     uint8_t level;
@@ -68,6 +76,7 @@ struct weft_port {
 
 struct weft_fabric {
     struct weft_engine *engine;
+    struct weft_heap *heap; /* The run's. */
     struct weft_platform *platform;
     enum weft_fabric_model model;
     struct weft_link *links;
@@ -75,8 +84,6 @@ struct weft_fabric {
     struct weft_port *ports; /* By node; NULL until a fault needs it. */
     LIST_HEAD(, weft_stream) streams;
     TAILQ_HEAD(, weft_wire_fault) faults;
-    STAILQ_HEAD(, weft_shipment) spare_shipments;
-    TAILQ_HEAD(, weft_piece) spare_pieces;
     struct weft_flows *flows;
     uint64_t loopback_bytes_per_s;
     void (*link_changed)(void *context, uint32_t node, bool up);

@@ -1,8 +1,6 @@
 /* Streams, declared in fabric.h: how transfers leave, cross links and arrive in order. */
 #include "sim/fabric/fabric.h"
 
-#include <stdlib.h>
-
 #include "core/base/assert.h"
 #include "core/base/probe.h"
 #include "sim/fabric/flow.h"
@@ -14,11 +12,21 @@ enum {
     LOOPBACK_LATENCY_PS = 250 * WEFT_PS_PER_NS,
 };
 
+static size_t route_bytes(const struct weft_route *route)
+{
+    return route ? sizeof *route + route->hops * sizeof *route->links : 0;
+}
+
+static size_t piece_bytes(uint32_t hops)
+{
+    return sizeof(struct weft_piece) + hops * sizeof(uint32_t);
+}
+
 static void free_stream(struct weft_stream *stream)
 {
     weft_engine_cancel(stream->fabric->engine, &stream->resume);
     LIST_REMOVE(stream, link);
-    free(stream);
+    weft_heap_give(stream->actor->heap, stream, sizeof *stream + route_bytes(stream->route));
 }
 
 static void drop_stream(struct weft_stream *stream)
@@ -34,7 +42,7 @@ static void drop_shipment(struct weft_stream *stream, struct weft_shipment *ship
     if (--shipment->holds == 0) {
         struct weft_transfer *transfer = shipment->transfer;
         stream->holds--;
-        STAILQ_INSERT_HEAD(&stream->fabric->spare_shipments, shipment, link);
+        weft_heap_give(stream->fabric->heap, shipment, sizeof *shipment);
         transfer->released(transfer);
     }
 }
@@ -43,8 +51,9 @@ static void drop_piece(struct weft_piece *piece)
 {
     struct weft_stream *stream = piece->stream;
     TAILQ_REMOVE(&stream->travelling, piece, link);
-    TAILQ_INSERT_HEAD(&stream->fabric->spare_pieces, piece, link);
-    drop_shipment(stream, piece->shipment);
+    struct weft_shipment *shipment = piece->shipment;
+    weft_heap_give(piece->fabric->heap, piece, piece_bytes(piece->hops));
+    drop_shipment(stream, shipment);
 }
 
 static uint32_t outages_of(const struct weft_stream *stream)
@@ -53,7 +62,7 @@ static uint32_t outages_of(const struct weft_stream *stream)
     return ports && stream->route ? ports[stream->from].outages + ports[stream->to].outages : 0;
 }
 
-static uint64_t latency_ps(const struct weft_stream *stream)
+static uint64_t sum_latency_ps(const struct weft_stream *stream)
 {
     if (!stream->route) {
         return LOOPBACK_LATENCY_PS;
@@ -63,6 +72,12 @@ static uint64_t latency_ps(const struct weft_stream *stream)
         total_ps += stream->fabric->links[stream->route->links[hop]].latency_ps;
     }
     return total_ps;
+}
+
+/* Only a fault changes it. */
+static uint64_t latency_ps(const struct weft_stream *stream)
+{
+    return stream->fabric->ports ? sum_latency_ps(stream) : stream->calm_latency_ps;
 }
 
 /* Arriving */
@@ -113,18 +128,27 @@ static void land(struct weft_task *task)
     drop_stream(stream);
 }
 
+/* What faults and perturbation add to its journey. */
+static uint64_t draw_delay_ns(const struct weft_piece *piece)
+{
+    const struct weft_transfer *transfer = piece->shipment->transfer;
+    return piece->fate.lost ? 0
+                            : piece->fate.delay_ns +
+                                  weft_choose_for(piece->stream->actor, transfer->site,
+                                                  WEFT_CHOICE_PACKET_DELAY, transfer->max_delay_ns);
+}
+
+static void schedule_landing(struct weft_piece *piece, uint64_t at_ns)
+{
+    piece->task.run = land;
+    piece->task.hints[0] = piece->stream;
+    piece->task.hints[1] = piece->shipment;
+    weft_engine_schedule(piece->fabric->engine, &piece->task, at_ns);
+}
+
 static void land_at(struct weft_piece *piece, uint64_t at_ps)
 {
-    struct weft_stream *stream = piece->stream;
-    uint64_t at_ns = weft_fabric_ns_at(stream->fabric, at_ps);
-    if (!piece->fate.lost) {
-        const struct weft_transfer *transfer = piece->shipment->transfer;
-        at_ns += piece->fate.delay_ns + weft_choose_for(stream->actor, transfer->site,
-                                                        WEFT_CHOICE_PACKET_DELAY,
-                                                        transfer->max_delay_ns);
-    }
-    piece->task.run = land;
-    weft_engine_schedule(stream->fabric->engine, &piece->task, at_ns);
+    schedule_landing(piece, weft_fabric_ns_at(piece->fabric, at_ps) + draw_delay_ns(piece));
 }
 
 /* Crossing */
@@ -134,18 +158,20 @@ static void reach_switch(struct weft_task *task);
 /* Returns when the train's tail enters the link. */
 static uint64_t cross_link(struct weft_piece *piece)
 {
-    const struct weft_stream *stream = piece->stream;
-    struct weft_link *link = &stream->fabric->links[stream->route->links[piece->hop++]];
-    weft_link_transmit(link, &piece->passage, piece->wire_bytes, stream->level);
+    struct weft_fabric *fabric = piece->fabric;
+    struct weft_link *link = &fabric->links[piece->links[piece->hop++]];
+    weft_link_transmit(link, &piece->passage, piece->wire_bytes, piece->level);
     uint64_t entered_ps = piece->passage.tail_ps;
     piece->passage.head_ps += link->latency_ps;
     piece->passage.tail_ps += link->latency_ps;
-    if (piece->hop == stream->route->hops || piece->fate.lost) {
-        land_at(piece, piece->passage.tail_ps + stream->route->extra_latency_ps);
+    if (piece->hop == piece->hops || piece->fate.lost) {
+        schedule_landing(piece,
+                         weft_fabric_ns_at(fabric, piece->passage.tail_ps + piece->after_ps));
     } else {
         piece->task.run = reach_switch;
-        weft_engine_schedule(stream->fabric->engine, &piece->task,
-                             weft_fabric_ns_at(stream->fabric, piece->passage.head_ps));
+        piece->task.hints[0] = &fabric->links[piece->links[piece->hop]];
+        weft_engine_schedule(fabric->engine, &piece->task,
+                             weft_fabric_ns_at(fabric, piece->passage.head_ps));
     }
     return entered_ps;
 }
@@ -155,17 +181,29 @@ static void reach_switch(struct weft_task *task)
     cross_link(WEFT_CONTAINER_OF(task, struct weft_piece, task));
 }
 
+static uint64_t start_train(struct weft_piece *piece, uint64_t start_ps)
+{
+    const struct weft_route *route = piece->stream->route;
+    for (uint32_t hop = 0; hop < piece->hops; hop++) {
+        piece->links[hop] = route->links[hop];
+        __builtin_prefetch(&piece->fabric->links[route->links[hop]]);
+    }
+    piece->passage = (struct weft_passage){start_ps, start_ps};
+    piece->after_ps = route->extra_latency_ps + draw_delay_ns(piece) * WEFT_PS_PER_NS;
+    return cross_link(piece);
+}
+
 /* Leaving */
 
 static struct weft_piece *add_piece(struct weft_stream *stream, struct weft_shipment *shipment,
                                     uint32_t count, struct weft_fate fate)
 {
-    struct weft_piece *piece = TAILQ_FIRST(&stream->fabric->spare_pieces);
-    if (piece) {
-        TAILQ_REMOVE(&stream->fabric->spare_pieces, piece, link);
-    } else {
-        piece = WEFT_NEW(struct weft_piece);
-    }
+    uint32_t hops = stream->route ? stream->route->hops : 0;
+    struct weft_piece *piece = weft_heap_take(stream->fabric->heap, piece_bytes(hops));
+    piece->task = (struct weft_task){0};
+    piece->fabric = stream->fabric;
+    piece->hops = hops;
+    piece->level = stream->level;
     piece->stream = stream;
     piece->shipment = shipment;
     piece->first = shipment->next_packet;
@@ -229,8 +267,7 @@ static void launch_piece(struct weft_stream *stream, struct weft_shipment *shipm
     } else if (!fate.lost && (payload > TRAIN_BYTES_MAX || fabric->model == WEFT_FABRIC_FLOWS)) {
         stream->flow = weft_flow_start(piece, end_flow);
     } else {
-        piece->passage = (struct weft_passage){start_ps, start_ps};
-        stream->free_ps = cross_link(piece);
+        stream->free_ps = start_train(piece, start_ps);
     }
 }
 
@@ -276,12 +313,7 @@ static void resume(struct weft_task *task)
 void weft_stream_send(struct weft_stream *stream, struct weft_transfer *transfer)
 {
     WEFT_ASSERT(!stream->closed && transfer->mtu > 0);
-    struct weft_shipment *shipment = STAILQ_FIRST(&stream->fabric->spare_shipments);
-    if (shipment) {
-        STAILQ_REMOVE_HEAD(&stream->fabric->spare_shipments, link);
-    } else {
-        shipment = WEFT_NEW(struct weft_shipment);
-    }
+    struct weft_shipment *shipment = weft_heap_take(stream->fabric->heap, sizeof *shipment);
     *shipment = (struct weft_shipment){
         .transfer = transfer, .packets = weft_transfer_packets(transfer), .holds = 1};
     stream->holds++;
@@ -347,10 +379,13 @@ struct weft_stream *weft_stream_open(struct weft_fabric *fabric, struct weft_act
 {
     uint32_t nodes = weft_platform_nodes(fabric->platform);
     WEFT_ASSERT(from < nodes && to < nodes && service_level < WEFT_SERVICE_LEVELS);
-    struct weft_stream *stream = WEFT_NEW(struct weft_stream);
+    const struct weft_route *route = from == to ? NULL : weft_fabric_route(fabric, from, to);
+    struct weft_stream *stream =
+        weft_heap_take_zeroed(actor->heap, sizeof *stream + route_bytes(route));
     stream->fabric = fabric;
     stream->actor = actor;
-    stream->route = from == to ? NULL : weft_fabric_route(fabric, from, to);
+    stream->route = route ? memcpy(stream + 1, route, route_bytes(route)) : NULL;
+    stream->calm_latency_ps = sum_latency_ps(stream);
     stream->from = from;
     stream->to = to;
     stream->level = service_level;

@@ -1,10 +1,8 @@
 #include "sim/hosts/descriptors.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/assert.h"
-#include "sim/engine/memory.h"
 
 /* What Linux gives a pipe. */
 enum { PIPE_BYTES = 65536 };
@@ -20,9 +18,9 @@ struct weft_descriptor {
     struct weft_descriptor *other_end; /* NULL once that is closed. */
     /* A read end holds its pipe's bytes, from `start`. */
     char *bytes;
-    size_t capacity;
-    size_t start;
-    size_t length;
+    uint32_t capacity;
+    uint32_t start;
+    uint32_t length;
     TAILQ_ENTRY(weft_descriptor) link;
 };
 
@@ -75,17 +73,18 @@ static int add(struct weft_descriptors *table, enum kind kind)
     while (find(table, (int)table->first_free)) {
         table->first_free++;
     }
-    WEFT_RESERVE(table->slots, table->capacity, table->first_free + 1);
-    struct weft_descriptor *descriptor = WEFT_NEW(struct weft_descriptor);
+    WEFT_HEAP_RESERVE(table->heap, table->slots, table->capacity, table->first_free + 1);
+    struct weft_descriptor *descriptor = WEFT_HEAP_NEW(table->heap, struct weft_descriptor);
     descriptor->table = table;
     descriptor->kind = kind;
     table->slots[table->first_free] = descriptor;
     return (int)table->first_free++;
 }
 
-void weft_descriptors_init(struct weft_descriptors *table, void (*wake)(struct weft_descriptors *))
+void weft_descriptors_init(struct weft_descriptors *table, struct weft_heap *heap,
+                           void (*wake)(struct weft_descriptors *))
 {
-    *table = (struct weft_descriptors){.wake = wake};
+    *table = (struct weft_descriptors){.wake = wake, .heap = heap};
     TAILQ_INIT(&table->ready);
 }
 
@@ -94,8 +93,8 @@ void weft_descriptors_release(struct weft_descriptors *table)
     for (size_t number = 0; number < table->capacity; number++) {
         weft_descriptors_close(table, (int)number);
     }
-    free(table->slots);
-    weft_descriptors_init(table, table->wake);
+    weft_heap_free(table->heap, table->slots);
+    weft_descriptors_init(table, table->heap, table->wake);
 }
 
 void weft_descriptors_pipe(struct weft_descriptors *reader, int *reading,
@@ -184,8 +183,8 @@ enum weft_status weft_descriptors_read(struct weft_descriptors *table, int numbe
     *length = WEFT_MIN(capacity, end->length);
     if (*length > 0) {
         memcpy(buffer, end->bytes + end->start, *length);
-        end->length -= *length;
-        end->start = end->length > 0 ? end->start + *length : 0;
+        end->length -= (uint32_t)*length;
+        end->start = end->length > 0 ? end->start + (uint32_t)*length : 0;
         review(end);
         review(end->other_end);
     }
@@ -214,9 +213,10 @@ enum weft_status weft_descriptors_write(struct weft_descriptors *table, int numb
         memmove(reader->bytes, reader->bytes + reader->start, reader->length);
         reader->start = 0;
     }
-    WEFT_RESERVE(reader->bytes, reader->capacity, reader->start + reader->length + *written);
+    WEFT_HEAP_RESERVE(table->heap, reader->bytes, reader->capacity,
+                      reader->start + reader->length + *written);
     memcpy(reader->bytes + reader->start + reader->length, data, *written);
-    reader->length += *written;
+    reader->length += (uint32_t)*written;
     review(end);
     review(reader);
     return WEFT_OK;
@@ -234,8 +234,8 @@ void weft_descriptors_close(struct weft_descriptors *table, int number)
         descriptor->other_end->other_end = NULL;
         review(descriptor->other_end);
     }
-    free(descriptor->bytes);
-    free(descriptor);
+    weft_heap_free(table->heap, descriptor->bytes);
+    weft_heap_give(table->heap, descriptor, sizeof *descriptor);
     table->slots[number] = NULL;
-    table->first_free = WEFT_MIN(table->first_free, (size_t)number);
+    table->first_free = WEFT_MIN(table->first_free, (uint32_t)number);
 }

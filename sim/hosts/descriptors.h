@@ -3,19 +3,21 @@
 #define WEFT_DESCRIPTORS_H
 
 #include "core/base/list.h"
-#include "core/base/system.h"
+#include "sim/engine/heap.h"
 
 struct weft_descriptors {
     /* Called when a watched descriptor becomes ready. */
     void (*wake)(struct weft_descriptors *table);
     struct weft_descriptor **slots;
-    size_t capacity;
-    size_t first_free; /* No slot before it is free. */
+    struct weft_heap *heap;
+    uint32_t capacity;
+    uint32_t first_free; /* No slot before it is free. */
     size_t ready_count;
     TAILQ_HEAD(, weft_descriptor) ready; /* Those that are watched and ready. */
 };
 
-void weft_descriptors_init(struct weft_descriptors *table, void (*wake)(struct weft_descriptors *));
+void weft_descriptors_init(struct weft_descriptors *table, struct weft_heap *heap,
+                           void (*wake)(struct weft_descriptors *));
 
 /* Closes them all. */
 void weft_descriptors_release(struct weft_descriptors *table);

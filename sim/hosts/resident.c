@@ -57,10 +57,9 @@ static void reclaim(struct weft_resident *resident, const struct weft_exit *exit
     resident->program->ended(resident->program, exit);
     weft_verbs_port_release(&resident->port);
     weft_descriptors_release(&resident->descriptors);
-    size_t blocks = weft_resident_reclaim_memory(resident);
-    if (judged && blocks > 0) {
+    if (judged && resident->blocks > 0) {
         weft_verdict_fail(engine, WEFT_FAILURE_INVARIANT, "%s leaked %zu blocks of memory", name,
-                          blocks);
+                          resident->blocks);
     }
 }
 
@@ -170,9 +169,10 @@ static void describe(const struct weft_actor *actor, FILE *out)
 struct weft_resident *weft_resident_create(struct weft_residents *residents, struct weft_name name,
                                            uint32_t node)
 {
-    struct weft_resident *resident = WEFT_NEW(struct weft_resident);
     struct weft_actor *actor =
-        weft_actor_create(residents->world->engine, node, "%s", weft_name_format(name).text);
+        weft_actor_create_housed(residents->world->engine, node, weft_name_format(name).text);
+    struct weft_resident *resident = WEFT_HEAP_NEW(actor->heap, struct weft_resident);
+    resident->heap = actor->heap;
     actor->describe = describe;
     actor->owner = resident;
     resident->system.ops = &weft_resident_system_ops;
@@ -181,7 +181,7 @@ struct weft_resident *weft_resident_create(struct weft_residents *residents, str
     resident->residents = residents;
     resident->name = name;
     resident->turn.run = take_turn;
-    weft_descriptors_init(&resident->descriptors, wake);
+    weft_descriptors_init(&resident->descriptors, actor->heap, wake);
     weft_resident_attach_device(resident);
 
     TAILQ_INSERT_TAIL(&residents->world->inhabitants, &resident->inhabitant, link);
@@ -221,9 +221,7 @@ void weft_residents_destroy(struct weft_residents *residents)
     }
     for (size_t i = 0; i < residents->count; i++) {
         residents->all[i]->inhabitant.actor->describe = NULL;
-        free(residents->all[i]);
     }
-    weft_arena_release(&residents->arena);
     free(residents->all);
     free(residents);
 }

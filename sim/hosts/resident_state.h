@@ -2,7 +2,6 @@
 #ifndef WEFT_RESIDENT_STATE_H
 #define WEFT_RESIDENT_STATE_H
 
-#include "sim/device/arena.h"
 #include "sim/hosts/descriptors.h"
 #include "sim/hosts/resident.h"
 #include "sim/verbs/port.h"
@@ -15,7 +14,6 @@ struct weft_residents {
     size_t capacity;
     size_t living;
     bool describing;
-    struct weft_arena arena;
 };
 
 enum weft_resident_phase { WEFT_RESIDENT_LIVING, WEFT_RESIDENT_ENDING, WEFT_RESIDENT_ENDED };
@@ -33,8 +31,8 @@ struct weft_resident {
     bool stalled;           /* This turn has been put off once already. */
 
     struct weft_descriptors descriptors;
-    LIST_HEAD(, weft_allocation) allocations;
-    size_t blocks; /* Of any size. */
+    struct weft_heap *heap;
+    size_t blocks; /* That it holds from its system. */
     struct weft_client *client;
     struct weft_verbs_port port;
     weft_memory_locator *locate;
@@ -55,8 +53,6 @@ void weft_resident_kill(struct weft_resident *resident, int signal);
 
 /* resident_system.c */
 extern const struct weft_system_ops weft_resident_system_ops;
-/* Frees what it still holds from its system, and returns how many blocks that was. */
-size_t weft_resident_reclaim_memory(struct weft_resident *resident);
 
 /* resident_verbs.c */
 void weft_resident_attach_device(struct weft_resident *resident);

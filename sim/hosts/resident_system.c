@@ -2,26 +2,10 @@
 #include "sim/hosts/resident_state.h"
 
 #include <signal.h>
-#include <stdalign.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "core/base/assert.h"
 #include "sim/engine/journal.h"
 #include "sim/engine/verdict.h"
-
-/* Precedes each block. */
-struct header {
-    alignas(max_align_t) size_t bytes; /* With the header. */
-};
-
-/*
- * Precedes the header of a block that is too large for the arena, so that a process that crashes
- * gives it back. Its small blocks stay taken until the run ends.
- */
-struct weft_allocation {
-    alignas(max_align_t) LIST_ENTRY(weft_allocation) link;
-};
 
 static struct weft_resident *resident_of(struct weft_system *system)
 {
@@ -43,40 +27,14 @@ static uint64_t now_ns(struct weft_system *system)
     return actor_of(system)->engine->now_ns;
 }
 
-static void *take_block(struct weft_resident *resident, size_t bytes)
-{
-    struct header *header;
-    bytes += sizeof *header;
-    if (bytes <= WEFT_ARENA_QUICK_BYTES) {
-        header = weft_arena_take(&resident->residents->arena, bytes);
-    } else {
-        /* Running out of real memory must not change a run's course, so it ends the simulator. */
-        struct weft_allocation *large = weft_need(malloc(sizeof *large + bytes));
-        LIST_INSERT_HEAD(&resident->allocations, large, link);
-        header = (struct header *)(large + 1);
-    }
-    header->bytes = bytes;
-    resident->blocks++;
-    return header + 1;
-}
-
 static void release(struct weft_system *system, void *memory)
 {
-    if (!memory) {
-        return;
-    }
     struct weft_resident *resident = resident_of(system);
-    struct header *header = (struct header *)memory - 1;
-    resident->blocks--;
-    if (header->bytes <= WEFT_ARENA_QUICK_BYTES) {
-        weft_arena_give(&resident->residents->arena, header, header->bytes);
-    } else {
-        struct weft_allocation *large = (struct weft_allocation *)header - 1;
-        LIST_REMOVE(large, link);
-        free(large);
-    }
+    resident->blocks -= memory != NULL;
+    weft_heap_free(resident->heap, memory);
 }
 
+/* Running out of real memory must not change a run's course, so it ends the simulator. */
 static void *resize(struct weft_system *system, void *memory, size_t bytes)
 {
     struct weft_resident *resident = resident_of(system);
@@ -85,22 +43,8 @@ static void *resize(struct weft_system *system, void *memory, size_t bytes)
                                 hooks->fail_allocation(hooks->context, resident))) {
         return NULL;
     }
-    void *block = take_block(resident, bytes);
-    if (memory) {
-        const struct header *header = (struct header *)memory - 1;
-        memcpy(block, memory, WEFT_MIN(bytes, header->bytes - sizeof *header));
-        release(system, memory);
-    }
-    return block;
-}
-
-size_t weft_resident_reclaim_memory(struct weft_resident *resident)
-{
-    size_t blocks = resident->blocks;
-    while (!LIST_EMPTY(&resident->allocations)) {
-        release(&resident->system, (struct header *)(LIST_FIRST(&resident->allocations) + 1) + 1);
-    }
-    return blocks;
+    resident->blocks += memory == NULL;
+    return weft_heap_resize(resident->heap, memory, bytes);
 }
 
 static uint32_t choice(struct weft_system *system, enum weft_freedom freedom, uint32_t options)

@@ -41,6 +41,16 @@ static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum w
     return weft_descriptors_flag_is_set(&resident_of(port)->descriptors, descriptor) ? 0 : EAGAIN;
 }
 
+static void *allocate(struct weft_verbs_port *port, size_t bytes)
+{
+    return weft_heap_take_zeroed(resident_of(port)->heap, bytes);
+}
+
+static void release(struct weft_verbs_port *port, void *memory, size_t bytes)
+{
+    weft_heap_give(resident_of(port)->heap, memory, bytes);
+}
+
 static void *locate(void *host, uint64_t address, size_t length)
 {
     struct weft_resident *resident = host;
@@ -59,7 +69,9 @@ void weft_resident_attach_device(struct weft_resident *resident)
     static const struct weft_verbs_port_ops port_ops = {.call = call_device,
                                                         .open_descriptor = open_descriptor,
                                                         .close_descriptor = close_descriptor,
-                                                        .await_descriptor = await_descriptor};
+                                                        .await_descriptor = await_descriptor,
+                                                        .allocate = allocate,
+                                                        .release = release};
     static const struct weft_client_ops client_ops = {
         .locate = locate, .set_ready = set_ready, .expects_loss = true};
     resident->port.ops = &port_ops;

@@ -5,11 +5,14 @@
 
 void *weft_block_create(struct weft_verbs_port *port, size_t bytes)
 {
-    struct weft_verbs_block *block = calloc(1, sizeof *block + bytes);
+    bytes += sizeof(struct weft_verbs_block);
+    struct weft_verbs_block *block =
+        port->ops->allocate ? port->ops->allocate(port, bytes) : calloc(1, bytes);
     if (!block) {
         return NULL;
     }
     block->port = port;
+    block->bytes = bytes & INT32_MAX;
     LIST_INSERT_HEAD(&port->blocks, block, link);
     return block + 1;
 }
@@ -19,7 +22,11 @@ void weft_block_free(void *object)
     struct weft_verbs_block *block = weft_block_of(object);
     LIST_REMOVE(block, link);
     free(block->extra);
-    free(block);
+    if (block->port->ops->release) {
+        block->port->ops->release(block->port, block, block->bytes);
+    } else {
+        free(block);
+    }
 }
 
 void weft_verbs_port_release(struct weft_verbs_port *port)

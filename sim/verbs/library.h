@@ -17,9 +17,10 @@ struct weft_verbs_block {
     struct weft_verbs_port *port;
     uint32_t handle;
     uint32_t acknowledged; /* Events. */
-    bool awaited;          /* A call to destroy it waits for more acknowledgements. */
-    uint32_t flag;         /* A completion queue's index in `cq_flags`. */
-    void *extra;           /* Freed with it. */
+    uint32_t bytes : 31;   /* With the structure. */
+    bool awaited : 1;      /* A call to destroy it waits for more acknowledgements. */
+    uint32_t flag; /* A completion queue's index in `cq_flags`; a queue pair's sq_sig_all. */
+    void *extra;   /* Freed with it. */
 };
 
 struct weft_verbs_device {
@@ -103,12 +104,6 @@ void weft_library_set_cq_ops(struct verbs_context *context);
 void weft_library_set_qp_ops(struct verbs_context *context);
 void weft_library_set_post_ops(struct verbs_context *context);
 void weft_library_set_unsupported_ops(struct verbs_context *context);
-
-struct weft_verbs_qp {
-    struct ibv_qp_ex ex;
-    bool extended;
-    bool signal_all;
-};
 
 /* Sets the operations behind ibv_wr_*. */
 void weft_library_set_builder_ops(struct ibv_qp_ex *qp);

@@ -39,6 +39,10 @@ struct weft_verbs_port_ops {
      * EAGAIN if it has O_NONBLOCK or the process cannot block, or EINTR.
      */
     int (*await_descriptor)(struct weft_verbs_port *port, int descriptor, enum weft_call_op op);
+
+    /* Optional, in place of calloc and free for the library's objects. */
+    void *(*allocate)(struct weft_verbs_port *port, size_t bytes);
+    void (*release)(struct weft_verbs_port *port, void *memory, size_t bytes);
 };
 
 /* The host embeds it, sets the first fields and leaves the rest at zero. */

@@ -1,11 +1,12 @@
 /* Queue pairs and shared receive queues. */
 #include "sim/verbs/library.h"
 
-static struct weft_verbs_qp *create(struct ibv_pd *pd, struct ibv_qp_init_attr *attr,
-                                    uint32_t create_flags, struct weft_caller caller)
+/* `bytes` is the size of a structure that starts as struct ibv_qp does. */
+static struct ibv_qp *create(struct ibv_pd *pd, struct ibv_qp_init_attr *attr,
+                             uint32_t create_flags, size_t bytes, struct weft_caller caller)
 {
     const struct weft_verbs_block *block = weft_block_of(pd);
-    struct weft_verbs_qp *own = weft_block_create(block->port, sizeof *own);
+    struct ibv_qp *own = weft_block_create(block->port, bytes);
     struct weft_call call;
     WEFT_CALL_BEGIN(&call, CREATE_QP, block, create_qp);
     call.create_qp.cookie = (uintptr_t)own;
@@ -20,23 +21,23 @@ static struct weft_verbs_qp *create(struct ibv_pd *pd, struct ibv_qp_init_attr *
         return NULL;
     }
     attr->cap = call.create_qp.cap;
-    own->signal_all = call.create_qp.signal_all;
-    own->ex.qp_base = (struct ibv_qp){.context = pd->context,
-                                      .qp_context = attr->qp_context,
-                                      .pd = pd,
-                                      .send_cq = attr->send_cq,
-                                      .recv_cq = attr->recv_cq,
-                                      .srq = attr->srq,
-                                      .handle = call.handle,
-                                      .qp_num = call.create_qp.number,
-                                      .state = IBV_QPS_RESET,
-                                      .qp_type = attr->qp_type};
+    weft_block_of(own)->flag = call.create_qp.signal_all;
+    *own = (struct ibv_qp){.context = pd->context,
+                           .qp_context = attr->qp_context,
+                           .pd = pd,
+                           .send_cq = attr->send_cq,
+                           .recv_cq = attr->recv_cq,
+                           .srq = attr->srq,
+                           .handle = call.handle,
+                           .qp_num = call.create_qp.number,
+                           .state = IBV_QPS_RESET,
+                           .qp_type = attr->qp_type};
     return own;
 }
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-    return (struct ibv_qp *)create(pd, qp_init_attr, 0, WEFT_CALLER);
+    return create(pd, qp_init_attr, 0, sizeof(struct ibv_qp), WEFT_CALLER);
 }
 
 static uint64_t send_ops_of(enum ibv_qp_type type)
@@ -80,19 +81,19 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
     }
     struct ibv_qp_init_attr basic;
     memcpy(&basic, attr, sizeof basic);
-    struct weft_verbs_qp *own = create(attr->pd, &basic, flags, WEFT_CALLER);
+    struct ibv_qp *own = create(attr->pd, &basic, flags,
+                                extended ? sizeof(struct ibv_qp_ex) : sizeof *own, WEFT_CALLER);
     attr->cap = basic.cap;
     if (own && extended) {
-        own->extended = true;
-        weft_library_set_builder_ops(&own->ex);
+        weft_library_set_builder_ops((struct ibv_qp_ex *)own);
     }
-    return (struct ibv_qp *)own;
+    return own;
 }
 
 struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 {
-    struct weft_verbs_qp *own = (struct weft_verbs_qp *)qp;
-    return own->extended ? &own->ex : NULL;
+    bool extended = weft_block_of(qp)->bytes > sizeof(struct weft_verbs_block) + sizeof *qp;
+    return extended ? (struct ibv_qp_ex *)qp : NULL;
 }
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
@@ -120,13 +121,8 @@ int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
         return error;
     }
     *attr = call.qp.attr;
-    *init_attr = (struct ibv_qp_init_attr){qp->qp_context,
-                                           qp->send_cq,
-                                           qp->recv_cq,
-                                           qp->srq,
-                                           attr->cap,
-                                           qp->qp_type,
-                                           ((struct weft_verbs_qp *)qp)->signal_all};
+    *init_attr = (struct ibv_qp_init_attr){qp->qp_context, qp->send_cq, qp->recv_cq,     qp->srq,
+                                           attr->cap,      qp->qp_type, (int)block->flag};
     if (attr_mask & IBV_QP_STATE) {
         qp->state = attr->qp_state;
     }

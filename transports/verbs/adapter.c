@@ -35,16 +35,16 @@ struct weft_verbs_block *weft_verbs_block_add(struct weft_verbs_adapter *adapter
                                               struct weft_verbs_blocks *blocks, size_t header_bytes,
                                               size_t bytes)
 {
-    struct weft_verbs_block *block = weft_alloc(adapter->system, header_bytes + bytes);
-    if (!block) {
-        return NULL;
-    }
-    block->memory = (uint8_t *)block + header_bytes;
-    block->mr = ibv_reg_mr(adapter->pd, block->memory, bytes, IBV_ACCESS_LOCAL_WRITE);
-    if (!block->mr) {
+    struct weft_verbs_block *block = weft_alloc(adapter->system, header_bytes);
+    uint8_t *memory = block ? weft_alloc(adapter->system, bytes) : NULL;
+    struct ibv_mr *mr =
+        memory ? ibv_reg_mr(adapter->pd, memory, bytes, IBV_ACCESS_LOCAL_WRITE) : NULL;
+    if (!mr) {
+        weft_free(adapter->system, memory);
         weft_free(adapter->system, block);
         return NULL;
     }
+    *block = (struct weft_verbs_block){.mr = mr, .memory = memory, .key = mr->lkey};
     SLIST_INSERT_HEAD(blocks, block, link);
     return block;
 }
@@ -55,6 +55,7 @@ void weft_verbs_block_remove_latest(struct weft_verbs_adapter *adapter,
     struct weft_verbs_block *block = SLIST_FIRST(blocks);
     SLIST_REMOVE_HEAD(blocks, link);
     ibv_dereg_mr(block->mr);
+    weft_free(adapter->system, block->memory);
     weft_free(adapter->system, block);
 }
 

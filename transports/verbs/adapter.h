@@ -48,17 +48,18 @@ void weft_verbs_retry_later(struct weft_verbs_adapter *adapter);
 struct ibv_qp *weft_verbs_create_qp(struct weft_verbs_adapter *adapter,
                                     struct ibv_qp_init_attr *attributes);
 
-/* An allocation that starts with this header and ends with registered memory. */
+/* Registered memory. This header is apart from it, so that memory never used is never touched. */
 struct weft_verbs_block {
     struct ibv_mr *mr;
     uint8_t *memory;
+    uint32_t key;
     SLIST_ENTRY(weft_verbs_block) link;
 };
 
 SLIST_HEAD(weft_verbs_blocks, weft_verbs_block);
 
 /*
- * Adds one to `blocks`, with `header_bytes` that the adapter cannot reach, counting the struct.
+ * Adds one to `blocks`, whose header has `header_bytes`, counting the struct.
  * NULL if memory or locked memory ran out.
  */
 struct weft_verbs_block *weft_verbs_block_add(struct weft_verbs_adapter *adapter,

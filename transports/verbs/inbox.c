@@ -56,7 +56,7 @@ static bool add_buffers(struct weft_verbs_inbox *inbox, size_t count)
         buffers[i] = (struct weft_verbs_buffer){
             .head = block->memory + i * head,
             .body = block->memory + count * head + i * inbox->buffer_bytes,
-            .key = block->mr->lkey,
+            .key = block->key,
         };
         SLIST_INSERT_HEAD(&inbox->idle, &buffers[i], link);
     }

@@ -72,7 +72,7 @@ enum weft_status weft_verbs_outbox_take(struct weft_verbs_outbox *outbox, uint64
     if (staged_bytes > 0) {
         struct weft_verbs_chunk *chunk = outbox->filling;
         *entry = (struct ibv_sge){(uintptr_t)chunk->block.memory + chunk->filled,
-                                  (uint32_t)staged_bytes, chunk->block.mr->lkey};
+                                  (uint32_t)staged_bytes, chunk->block.key};
         chunk->filled += staged_bytes;
         chunk->messages++;
         (*send)->chunk = chunk;

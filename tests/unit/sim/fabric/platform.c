@@ -38,7 +38,8 @@ WEFT_TEST(platform, file_gives_hosts_in_natural_order)
         "");
     struct weft_engine *engine = weft_engine_create(NULL);
     struct weft_fabric *fabric = weft_fabric_create(engine, platform, WEFT_FABRIC_HYBRID);
-    CHECK_EQUAL(weft_stream_latency_ns(weft_stream_open(fabric, NULL, 0, 1, 0)), 3000);
+    struct weft_actor *sender = weft_actor_create(engine, 0, "sender");
+    CHECK_EQUAL(weft_stream_latency_ns(weft_stream_open(fabric, sender, 0, 1, 0)), 3000);
     CHECK_EQUAL(weft_fabric_node_bytes_per_s(fabric, 1), 2000000000);
     weft_fabric_destroy(fabric);
     weft_engine_destroy(engine);

@@ -1,0 +1,236 @@
+#include "sim/engine/heap.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+#include "core/base/list.h"
+#include "sim/engine/memory.h"
+
+enum {
+    COARSE_GRAIN = 64,
+    FINE_CLASSES = WEFT_HEAP_FINE_BYTES / WEFT_HEAP_GRAIN,
+    SMALL_BYTES = WEFT_HEAP_FINE_BYTES + (WEFT_HEAP_CLASSES - FINE_CLASSES) * COARSE_GRAIN,
+    /* A heap grows by this, and the run's supply by a quarter, within these bounds. */
+    SLAB_BYTES = 2048,
+    FIRST_SUPPLY_BYTES = 64 << 10,
+    LARGEST_SUPPLY_BYTES = 4 << 20,
+    PAGE_BYTES = 4096,
+    FEWEST_PAGES = 2,
+    MOST_PAGES = 16,
+};
+
+/* Precedes each block from malloc. */
+struct large {
+    alignas(max_align_t) LIST_ENTRY(large) link;
+};
+
+/* Precedes each block from weft_heap_resize that is not whole pages. */
+struct sized {
+    alignas(max_align_t) size_t bytes;
+};
+
+/* Describes whole pages, from outside them. */
+struct pages {
+    char *memory;
+    size_t count;
+    struct pages *next_free;
+};
+
+struct supply {
+    char *unused;
+    size_t left;
+    size_t total;
+};
+
+struct weft_heap_source {
+    LIST_HEAD(, large) blocks;
+    struct supply slabs;
+    struct supply pages;
+    struct weft_heap *first;
+    struct weft_map pages_by_address;
+    struct pages *free_pages[MOST_PAGES + 1];
+};
+
+static void *take_large(struct weft_heap_source *source, size_t bytes)
+{
+    struct large *large = weft_need(malloc(sizeof *large + bytes));
+    LIST_INSERT_HEAD(&source->blocks, large, link);
+    return large + 1;
+}
+
+static char *draw(struct weft_heap_source *source, struct supply *supply, size_t bytes,
+                  size_t alignment)
+{
+    if (supply->left < bytes) {
+        supply->left =
+            WEFT_MIN(WEFT_MAX(supply->total / 4, FIRST_SUPPLY_BYTES), LARGEST_SUPPLY_BYTES);
+        supply->total += supply->left;
+        supply->unused = take_large(source, supply->left + alignment);
+        supply->unused += -(uintptr_t)supply->unused % alignment;
+    }
+    supply->left -= bytes;
+    supply->unused += bytes;
+    return supply->unused - bytes;
+}
+
+struct weft_heap *weft_heap_create(struct weft_heap *kin)
+{
+    struct weft_heap_source *source = kin ? kin->source : WEFT_NEW(struct weft_heap_source);
+    struct weft_heap start = {.source = source};
+    struct weft_heap *heap = weft_heap_take(&start, sizeof *heap);
+    *heap = start;
+    if (!kin) {
+        source->first = heap;
+    }
+    return heap;
+}
+
+void weft_heap_destroy(struct weft_heap *heap)
+{
+    struct weft_heap_source *source = heap->source;
+    struct large *large;
+    struct large *next;
+    LIST_FOREACH_SAFE(large, &source->blocks, link, next) {
+        free(large);
+    }
+    free(source);
+}
+
+/* Rounds `*bytes` up to the size of its class. */
+static struct weft_heap_block **free_list(struct weft_heap *heap, size_t *bytes)
+{
+    if (*bytes <= WEFT_HEAP_FINE_BYTES) {
+        *bytes += -*bytes % WEFT_HEAP_GRAIN;
+        return &heap->free[*bytes / WEFT_HEAP_GRAIN - 1];
+    }
+    *bytes += -*bytes % COARSE_GRAIN;
+    return &heap->free[FINE_CLASSES + (*bytes - WEFT_HEAP_FINE_BYTES) / COARSE_GRAIN - 1];
+}
+
+static void extend(struct weft_heap *heap)
+{
+    char *slab = draw(heap->source, &heap->source->slabs, SLAB_BYTES, COARSE_GRAIN);
+    if (slab != heap->end) {
+        if (heap->unused != heap->end) {
+            size_t rest = (size_t)(heap->end - heap->unused);
+            weft_heap_give(heap, heap->unused, WEFT_MIN(rest, WEFT_HEAP_FINE_BYTES));
+        }
+        heap->unused = slab;
+    }
+    heap->end = slab + SLAB_BYTES;
+}
+
+void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes)
+{
+    if (!WEFT_HEAP_POOLS || bytes > SMALL_BYTES) {
+        return take_large(heap->source, bytes);
+    }
+    struct weft_heap_block **list = free_list(heap, &bytes);
+    struct weft_heap_block *block = *list;
+    if (block) {
+        *list = block->next;
+        return block;
+    }
+    if ((uintptr_t)heap->end - (uintptr_t)heap->unused < bytes) {
+        extend(heap);
+    }
+    heap->unused += bytes;
+    return heap->unused - bytes;
+}
+
+void weft_heap_give_slowly(struct weft_heap *heap, void *memory, size_t bytes)
+{
+    if (!WEFT_HEAP_POOLS || bytes > SMALL_BYTES) {
+        struct large *large = (struct large *)memory - 1;
+        LIST_REMOVE(large, link);
+        free(large);
+        return;
+    }
+    struct weft_heap_block **list = free_list(heap, &bytes);
+    struct weft_heap_block *block = memory;
+    block->next = *list;
+    *list = block;
+}
+
+static void *take_pages(struct weft_heap_source *source, size_t count)
+{
+    struct pages *pages = source->free_pages[count];
+    if (pages) {
+        source->free_pages[count] = pages->next_free;
+        return pages->memory;
+    }
+    char *memory = draw(source, &source->pages, count * PAGE_BYTES, PAGE_BYTES);
+    pages = weft_heap_map_get(source->first, &source->pages_by_address, (uintptr_t)memory,
+                              sizeof *pages);
+    *pages = (struct pages){memory, count, NULL};
+    return memory;
+}
+
+/* NULL if it has a header instead. */
+static struct pages *pages_at(const struct weft_heap *heap, const void *memory)
+{
+    return (uintptr_t)memory % PAGE_BYTES == 0
+               ? weft_map_find(&heap->source->pages_by_address, (uintptr_t)memory)
+               : NULL;
+}
+
+static void *take_unsized(struct weft_heap *heap, size_t bytes)
+{
+    if (WEFT_HEAP_POOLS && bytes >= (size_t)FEWEST_PAGES * PAGE_BYTES &&
+        bytes <= (size_t)MOST_PAGES * PAGE_BYTES) {
+        return take_pages(heap->source, (bytes + PAGE_BYTES - 1) / PAGE_BYTES);
+    }
+    struct sized *sized = weft_heap_take(heap, sizeof *sized + bytes);
+    sized->bytes = bytes;
+    return sized + 1;
+}
+
+void *weft_heap_resize(struct weft_heap *heap, void *memory, size_t bytes)
+{
+    void *block = take_unsized(heap, bytes);
+    if (memory) {
+        const struct pages *pages = pages_at(heap, memory);
+        size_t held = pages ? pages->count * PAGE_BYTES : ((struct sized *)memory - 1)->bytes;
+        memcpy(block, memory, WEFT_MIN(bytes, held));
+        weft_heap_free(heap, memory);
+    }
+    return block;
+}
+
+void weft_heap_free(struct weft_heap *heap, void *memory)
+{
+    if (!memory) {
+        return;
+    }
+    struct pages *pages = pages_at(heap, memory);
+    if (pages) {
+        pages->next_free = heap->source->free_pages[pages->count];
+        heap->source->free_pages[pages->count] = pages;
+    } else {
+        struct sized *sized = (struct sized *)memory - 1;
+        weft_heap_give(heap, sized, sizeof *sized + sized->bytes);
+    }
+}
+
+void *weft_heap_grow(struct weft_heap *heap, void *array, uint32_t *capacity, size_t needed,
+                     size_t size)
+{
+    size_t grown = WEFT_MAX(needed, 2 * (size_t)*capacity + 2);
+    char *moved = weft_heap_resize(heap, array, grown * size);
+    memset(moved + *capacity * size, 0, (grown - *capacity) * size);
+    *capacity = (uint32_t)grown;
+    return moved;
+}
+
+void weft_heap_map_add(struct weft_heap *heap, struct weft_map *map, uint64_t key, void *object)
+{
+    if (weft_map_full(map)) {
+        struct weft_map old = *map;
+        uint32_t capacity = weft_map_next_capacity(map);
+        weft_map_move(map, weft_heap_take_zeroed(heap, capacity * sizeof *map->slots), capacity);
+        if (old.slots) {
+            weft_heap_give(heap, old.slots, old.capacity * sizeof *old.slots);
+        }
+    }
+    weft_map_put(map, key, object);
+}
