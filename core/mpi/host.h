@@ -7,6 +7,9 @@
 
 #include "core/base/text.h"
 
+/* If set, a shell command that runs "$@" as a job, which a program then becomes as it starts. */
+#define WEFT_MPI_LAUNCH_VARIABLE "WEFT_MPI_LAUNCH"
+
 struct weft_loop;
 struct weft_mpi;
 

@@ -187,6 +187,14 @@ static uint64_t progress_ns(void *state)
     return latest_ns;
 }
 
+static void report(void *state, struct weft_result *result)
+{
+    (void)state, (void)result;
+    if (jobs && weft_fibers_littered()) {
+        jobs->fibers.engine->verdict->spoils_process = true;
+    }
+}
+
 static void attach_debugger(void)
 {
     weft_debugger_attach(getpid());
@@ -236,6 +244,7 @@ static struct weft_run_hook mpi_hook = {.name = "mpi",
                                         .prepare = prepare,
                                         .start = start,
                                         .progress_ns = progress_ns,
+                                        .report = report,
                                         .stop = stop,
                                         .destroy = destroy};
 WEFT_REGISTER(weft_run_hooks, mpi_hook);

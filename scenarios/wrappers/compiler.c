@@ -23,7 +23,7 @@ static void add_link_flags(struct weft_words *command)
 
 static _Noreturn void print_and_exit(const struct weft_words *words)
 {
-    weft_words_print(words);
+    puts(weft_words_quote(words));
     _exit(fflush(stdout) != 0);
 }
 

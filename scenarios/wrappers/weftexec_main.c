@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/mpi/host.h"
 #include "scenarios/wrappers/words.h"
+#include "scenarios/wrappers/wrapped.h"
 
 static const char usage[] =
     "Usage: weftexec [-n RANKS] [OPTION...] PROGRAM [ARGUMENT...]\n"
@@ -90,6 +92,47 @@ static bool asks_to_explore(const struct weft_words *options)
     return false;
 }
 
+static bool asks_for_verbs(const struct weft_words *options)
+{
+    for (size_t i = 0; i < options->count; i++) {
+        const char *word = options->words[i];
+        if (strcmp(word, "--backend=verbs") == 0 ||
+            (i > 0 && strcmp(options->words[i - 1], "--backend") == 0 &&
+             strcmp(word, "verbs") == 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * The simulator must load an MPI program itself. So a wrapper runs once, outside it, and the
+ * program becomes `launch` when it starts, with the arguments, environment and streams that it was
+ * given.
+ */
+static _Noreturn void run_wrapper(const struct weft_words *launch, const struct weft_words *wrapper)
+{
+    struct weft_words line = {0};
+    weft_words_add(&line, "exec %s \"$@\"", weft_words_quote(launch));
+    setenv(WEFT_MPI_LAUNCH_VARIABLE, line.words[0], true);
+    weft_words_execute(wrapper);
+}
+
+static struct weft_words read_program(char **words)
+{
+    struct weft_words program = {0};
+    for (; *words; words++) {
+        if (strcmp(*words, ":") == 0) {
+            weft_wrapper_refuse("a job runs one program, so ':' is not supported");
+        }
+        weft_words_add(&program, "%s", *words);
+    }
+    if (program.count == 0) {
+        weft_wrapper_refuse("no program was given; see weftexec --help");
+    }
+    return program;
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -99,9 +142,7 @@ int main(int argc, char **argv)
         take_option(&parser);
     }
     parser.next += *parser.next && strcmp(*parser.next, "--") == 0;
-    if (!*parser.next) {
-        weft_wrapper_refuse("no program was given; see weftexec --help");
-    }
+    struct weft_words program = read_program(parser.next);
 
     struct weft_words command = {0};
     bool exploring = asks_to_explore(&parser.options);
@@ -114,11 +155,14 @@ int main(int argc, char **argv)
     weft_words_add(&command, "-n");
     weft_words_add(&command, "%s", parser.ranks);
     weft_words_add(&command, "--");
-    for (; *parser.next; parser.next++) {
-        if (strcmp(*parser.next, ":") == 0) {
-            weft_wrapper_refuse("a job runs one program, so ':' is not supported");
-        }
-        weft_words_add(&command, "%s", *parser.next);
+
+    char *path = weft_command_find(program.words[0]);
+    if (path && strncmp(path, "./", 2) == 0) {
+        program.words[0] = path;
     }
+    if (path && !asks_for_verbs(&parser.options) && weft_command_wraps(path, program.words + 1)) {
+        run_wrapper(&command, &program);
+    }
+    weft_words_append(&command, program.words, program.count);
     weft_words_execute(&command);
 }

@@ -56,29 +56,35 @@ void weft_words_add_variable(struct weft_words *list, const char *name)
     free(line);
 }
 
-static void print_word(const char *word)
+static void print_word(FILE *out, const char *word)
 {
     if (*word && !strpbrk(word, " \t\n\"'\\$`|&;<>(){}[]*?#~!")) {
-        fputs(word, stdout);
+        fputs(word, out);
         return;
     }
     /* CMake expects the quote after an option's letter: -I"my folder". */
     int option = word[0] == '-' && word[1] && strchr("ILD", word[1]) ? 2 : 0;
     option = strncmp(word, "-Wl,", 4) == 0 ? 4 : option;
-    printf("%.*s\"", option, word);
+    fprintf(out, "%.*s\"", option, word);
     for (word += option; *word; word++) {
-        printf("%s%c", strchr("\"\\$`", *word) ? "\\" : "", *word);
+        fprintf(out, "%s%c", strchr("\"\\$`", *word) ? "\\" : "", *word);
     }
-    putchar('"');
+    fputc('"', out);
 }
 
-void weft_words_print(const struct weft_words *list)
+char *weft_words_quote(const struct weft_words *list)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        fputs(i > 0 ? " " : "", stdout);
-        print_word(list->words[i]);
+    char *line = NULL;
+    size_t length;
+    FILE *out = open_memstream(&line, &length);
+    for (size_t i = 0; out && i < list->count; i++) {
+        fputs(i > 0 ? " " : "", out);
+        print_word(out, list->words[i]);
     }
-    putchar('\n');
+    if (!out || fclose(out) != 0) {
+        weft_wrapper_refuse("out of memory");
+    }
+    return line;
 }
 
 void weft_words_execute(const struct weft_words *list)

@@ -19,7 +19,7 @@ void weft_words_append(struct weft_words *list, char *const *words, size_t count
 void weft_words_add_variable(struct weft_words *list, const char *name);
 
 /* On one line, quoted where a shell needs it. */
-void weft_words_print(const struct weft_words *list);
+char *weft_words_quote(const struct weft_words *list);
 
 _Noreturn void weft_words_execute(const struct weft_words *list);
 

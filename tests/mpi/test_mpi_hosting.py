@@ -163,6 +163,24 @@ def test_thread_keys_end_with_their_rank(tmp_path):
     weft(tmp_path, "explore", "--seeds", 20, "--jobs", 1, "-n", 3, "--", HOSTING, "thread_keys")
 
 
+def test_other_ways_to_print_and_to_ask_who_one_is(tmp_path):
+    lines = host(tmp_path, "other_ways_to_print").stdout.splitlines()
+    assert sorted(lines) == [f"hosting n{rank} a b" for rank in range(3)]
+    host(tmp_path, "own_random_tables")
+
+
+def test_exit_from_the_c_library_ends_only_its_rank(tmp_path):
+    assert host(tmp_path, "argp_exits", "--usage").stdout.count("Usage: argp_exits") == 3
+    assert "exited with status 64" in host(tmp_path, "argp_exits", "--wrong", status=1).stderr
+
+
+@pytest.mark.parametrize("litter, seeds", [("memory", 2), ("descriptors", 40)])
+def test_what_programs_never_release_does_not_mount_up(tmp_path, litter, seeds):
+    done = weft(tmp_path, "explore", "--seeds", seeds, "--jobs", 1, "-n", 1, "--", HOSTING,
+                "litters", litter)
+    assert "warning" not in done.stderr
+
+
 def hybrid(folder, case, threads, **options):
     environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
     environment |= {"OMP_NUM_THREADS": str(threads)} if threads else {}

@@ -57,6 +57,30 @@ def test_weftexec_takes_other_launchers_options(tmp_path):
     assert "1 read nothing" in done.stdout and (tmp_path / "inner" / "redirected").exists()
 
 
+@pytest.mark.parametrize("command", [
+    ["env", "GREETING=hello", "bin/hosting", "greets", "one $word"],
+    ["sh", "-c", "GREETING=hello bin/hosting greets 'one $word' | cat"],
+    ["bin/script", "one $word"],
+], ids=["env", "shell", "script"])
+@pytest.mark.parametrize("options", ["", "--seeds 3"])
+def test_weftexec_sees_through_wrappers(tmp_path, command, options):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "hosting").symlink_to(HOSTING)
+    script = tmp_path / "bin" / "script"
+    script.write_text('#!/bin/sh\nexport GREETING=hello\nexec "$(dirname "$0")/hosting" greets "$@"\n')
+    script.chmod(0o755)
+    # The program loads the real library first, which may be built with a sanitizer.
+    environment = os.environ | {"WEFT_OPTIONS": options, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    done = run(WEFTEXEC, "-n", 2, *command, cwd=tmp_path, env=environment)
+    assert done.stdout == "hello one $word of 2\n" * 2
+
+
+def test_weftexec_runs_other_scripts_once_for_each_rank_and_looks_here(tmp_path):
+    (tmp_path / "say-rank").write_text("#!/bin/sh\necho $WEFT_RANK\n")
+    (tmp_path / "say-rank").chmod(0o755)
+    assert sorted(run(WEFTEXEC, "-n", 2, "say-rank", cwd=tmp_path).stdout.split()) == ["0", "1"]
+
+
 @pytest.mark.parametrize("command, complaint", [
     ([WEFTEXEC], "no program"),
     ([WEFTEXEC, "-n"], "needs a value"),

@@ -18,10 +18,12 @@ enum weft_status weft_host_open(struct weft_host **host)
     const char *ticket = getenv(WEFT_VARIABLE_TICKET);
     const char *size = getenv("WEFT_SIZE");
     if (!ticket && size && strtol(size, NULL, 10) > 1) {
-        fprintf(stderr,
-                "weft: error: this process is one of %s, but was not started as a rank of a job\n"
-                "help: build it with weftcc and name it directly after `weft run -n N --`\n",
-                size);
+        fprintf(
+            stderr,
+            "weft: error: this process is one of %s, but was not started as a rank of a job\n"
+            "help: put the wrapper around weft, as in `env X=1 weft run -n N -- PROGRAM`, or use "
+            "weftexec, which does that for a command that names the program\n",
+            size);
         return WEFT_ERR_STATE;
     }
     size_t ticket_bytes = ticket ? strlen(ticket) + 1 : 0;

@@ -33,6 +33,7 @@ enum {
     /* Stacks start at different offsets in a page, so that they use different cache sets. */
     COLORS = 16,
     COLOR_BYTES = 64,
+    REUSABLE_PROCESS_KIB = 256 << 10,
     WARMED_BYTES = 768,
 };
 
@@ -45,6 +46,7 @@ static struct {
     size_t stack_bytes;
     const char *cwd; /* Of the process, if that is known to be a rank's. */
     int home;
+    int free_descriptor; /* The first, before any rank ran. */
     unsigned groups;
     void (*errand)(void);
 } scheduler;
@@ -343,6 +345,21 @@ static size_t stack_bytes(void)
     return bytes + -bytes % GUARD_BYTES + GUARD_BYTES;
 }
 
+static int first_free_descriptor(void)
+{
+    int descriptor = dup(scheduler.home);
+    close(descriptor);
+    return descriptor;
+}
+
+bool weft_fibers_littered(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss > REUSABLE_PROCESS_KIB ||
+           first_free_descriptor() != scheduler.free_descriptor;
+}
+
 bool weft_fibers_open(struct weft_fibers *fibers)
 {
     fibers->stack_bytes = stack_bytes();
@@ -359,7 +376,9 @@ bool weft_fibers_open(struct weft_fibers *fibers)
     fibers->covering = getenv("GCOV_PREFIX") != NULL;
     if (scheduler.groups++ == 0) {
         scheduler.home = open(".", O_PATH | O_CLOEXEC);
+        scheduler.free_descriptor = first_free_descriptor();
         weft_crash_catch();
+        weft_library_catch_exit();
     }
     return true;
 }

@@ -77,6 +77,12 @@ struct weft_fiber {
 /* Returns false, having refused the run, if there is no room for the stacks. */
 WEFT_MUST_CHECK bool weft_fibers_open(struct weft_fibers *fibers);
 
+/*
+ * While any are open: whether the process should do no more runs. Programs leave memory and
+ * descriptors for their exit to release, which here would mount up.
+ */
+bool weft_fibers_littered(void);
+
 /* After every resident has ended. */
 void weft_fibers_close(struct weft_fibers *fibers);
 

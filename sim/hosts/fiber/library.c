@@ -1,12 +1,15 @@
 /* The table of substitutes, and those for a process's life, identity and environment. */
 #include "sim/hosts/fiber/library.h"
 
+#include <argp.h>
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include "sim/engine/verdict.h"
@@ -83,6 +86,7 @@ void weft_library_mirror(bool inwards)
 void weft_library_begin(void)
 {
     weft_library_mirror(false);
+    argp_err_exit_status = EX_USAGE; /* weft has set its own. */
     weft_threads_begin();
     if (weft_fiber_running->globals.image->needs & WEFT_NEEDS_CXX) {
         weft_cxx_begin();
@@ -201,6 +205,22 @@ static void rank_exit(int status)
 }
 WEFT_SUBSTITUTE_SYMBOL(exit, rank_exit);
 
+/* A library that ranks share has called the real exit, as argp does on a bad option. */
+static void divert_exit(int status, void *unused)
+{
+    (void)unused;
+    if (weft_fiber_running && !weft_fiber_running->library.forked) {
+        weft_fiber_running->fibers->engine->verdict->spoils_process = true;
+        weft_library_catch_exit();
+        weft_fiber_exit(status);
+    }
+}
+
+void weft_library_catch_exit(void)
+{
+    on_exit(divert_exit, NULL);
+}
+
 /* The C library's own would name the simulator as the program. */
 static void rank_assert_fail(const char *condition, const char *file, unsigned line,
                              const char *function)
@@ -270,6 +290,26 @@ static int rank_gethostname(char *name, size_t capacity)
     return 0;
 }
 WEFT_SUBSTITUTE(gethostname, rank_gethostname);
+
+static int rank_uname(struct utsname *names)
+{
+    return uname(names) == 0 ? rank_gethostname(names->nodename, sizeof names->nodename) : -1;
+}
+WEFT_SUBSTITUTE(uname, rank_uname);
+
+/* Programs look for their data beside themselves. */
+static ssize_t rank_readlink(const char *path, char *target, size_t capacity)
+{
+    if (strcmp(path, "/proc/self/exe") != 0) {
+        return readlink(path, target, capacity);
+    }
+    const struct weft_image *image = weft_fiber_running->globals.image;
+    const char *program = image->modules[image->module_count - 1]->path;
+    size_t length = strnlen(program, capacity);
+    memcpy(target, program, length);
+    return (ssize_t)length;
+}
+WEFT_SUBSTITUTE(readlink, rank_readlink);
 
 int weft_library_chdir(const char *path)
 {

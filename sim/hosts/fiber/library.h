@@ -74,6 +74,9 @@ struct weft_library {
     size_t owned_capacity;
 };
 
+/* Call it as a job starts: handlers run newest first, and the simulator's must not run. */
+void weft_library_catch_exit(void);
+
 /* Call it on a rank's own stack, before any of the program's code. */
 void weft_library_begin(void);
 

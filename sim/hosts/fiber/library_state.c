@@ -54,6 +54,23 @@ static void rank_srandom(unsigned seed)
 WEFT_SUBSTITUTE(srandom, rank_srandom);
 WEFT_SUBSTITUTE(srand, rank_srandom);
 
+/* Each returns the table that was in use, which starts one word before the generator's state. */
+static char *rank_initstate(unsigned seed, char *table, size_t bytes)
+{
+    struct random_data *random = &generators()->random;
+    char *previous = (char *)(random->state - 1);
+    return initstate_r(seed, table, bytes, random) == 0 ? previous : NULL;
+}
+WEFT_SUBSTITUTE(initstate, rank_initstate);
+
+static char *rank_setstate(char *table)
+{
+    struct random_data *random = &generators()->random;
+    char *previous = (char *)(random->state - 1);
+    return setstate_r(table, random) == 0 ? previous : NULL;
+}
+WEFT_SUBSTITUTE(setstate, rank_setstate);
+
 #define DRAW_48(name, type)                                                                        \
     static type rank_##name(void)                                                                  \
     {                                                                                              \

@@ -18,6 +18,7 @@ static int refuse_thread(pthread_t *thread, const pthread_attr_t *attributes,
                       "use --backend verbs");
 }
 WEFT_SUBSTITUTE(pthread_create, refuse_thread);
+WEFT_SUBSTITUTE_SYMBOL(thrd_create, refuse_thread);
 WEFT_SUBSTITUTE_SYMBOL(
     _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE,
     refuse_thread);

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "sim/hosts/fiber/library_cxx.h"
@@ -169,6 +172,38 @@ static ssize_t rank_write(int descriptor, const void *data, size_t length)
 }
 WEFT_SUBSTITUTE(write, rank_write);
 
+static ssize_t rank_writev(int descriptor, const struct iovec *pieces, int count)
+{
+    if (!stream_numbered(descriptor)) {
+        return writev(descriptor, pieces, count);
+    }
+    ssize_t total = 0;
+    for (int i = 0; i < count; i++) {
+        total += rank_write(descriptor, pieces[i].iov_base, pieces[i].iov_len);
+    }
+    return total;
+}
+WEFT_SUBSTITUTE(writev, rank_writev);
+
+WEFT_PRINTF(2, 0) static int rank_vdprintf(int descriptor, const char *format, va_list arguments)
+{
+    char *text = weft_string_vformat(format, arguments);
+    ssize_t written = rank_write(descriptor, text, strlen(text));
+    free(text);
+    return (int)written;
+}
+WEFT_SUBSTITUTE(vdprintf, rank_vdprintf);
+
+WEFT_PRINTF(2, 3) static int rank_dprintf(int descriptor, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int written = rank_vdprintf(descriptor, format, arguments);
+    va_end(arguments);
+    return written;
+}
+WEFT_SUBSTITUTE(dprintf, rank_dprintf);
+
 static ssize_t rank_read(int descriptor, void *buffer, size_t capacity)
 {
     return descriptor == STDIN_FILENO ? read_stream(stream_numbered(descriptor), buffer, capacity)
@@ -251,8 +286,21 @@ static int rank_fflush(FILE *file)
 }
 WEFT_SUBSTITUTE(fflush, rank_fflush);
 
+static FILE *rank_fdopen(int descriptor, const char *mode)
+{
+    return stream_numbered(descriptor) ? stream_numbered(descriptor)->file
+                                       : fdopen(descriptor, mode);
+}
+WEFT_SUBSTITUTE(fdopen, rank_fdopen);
+
 static FILE *rank_fopen(const char *path, const char *mode)
 {
+    static const char *const standard_paths[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (int descriptor = 0; path && descriptor < 3; descriptor++) {
+        if (strcmp(path, standard_paths[descriptor]) == 0) {
+            return rank_fdopen(descriptor, mode);
+        }
+    }
     FILE *file = weft_library_replace_entropy(fopen(path, mode));
     return file ? weft_library_own(weft_fiber_running, file, close_file) : NULL;
 }

@@ -1,6 +1,7 @@
 /* What must act for each rank alone, although all of them share the simulator's process. */
 #include "cases.h"
 
+#include <argp.h>
 #include <assert.h>
 #include <err.h>
 #include <errno.h>
@@ -9,7 +10,12 @@
 #include <getopt.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -291,4 +297,52 @@ CASE(sleeps_between_polls)
     for (int found = rank; !found; sleep(1)) {
         MPI_Iprobe(1, 0, WORLD, &found, MPI_STATUS_IGNORE);
     }
+}
+
+CASE(other_ways_to_print)
+{
+    char path[256] = "";
+    struct utsname names;
+    assert(readlink("/proc/self/exe", path, sizeof path - 1) > 0 && uname(&names) == 0);
+    dprintf(STDOUT_FILENO, "%s ", basename(path));
+    assert(writev(STDOUT_FILENO, &(struct iovec){names.nodename, 2}, 1) == 2);
+    FILE *files[] = {fdopen(STDOUT_FILENO, "w"), fopen("/dev/stdout", "w")};
+    assert(fputs(" a", files[0]) >= 0 && fclose(files[0]) == 0);
+    assert(fputs(" b\n", files[1]) >= 0 && fclose(files[1]) == 0);
+}
+
+CASE(own_random_tables)
+{
+    static _Alignas(int) char table[128];
+    char *usual = initstate((unsigned)rank + 2, table, sizeof table);
+    long first = random();
+    MPI_Barrier(WORLD);
+    assert(setstate(usual) == table);
+    srandom((unsigned)rank + 2);
+    assert(random() == first);
+}
+
+CASE(argp_exits)
+{
+    MPI_Finalize();
+    argp_parse(&(struct argp){0}, argument_count, arguments, 0, NULL, NULL);
+}
+
+/* Fails once enough runs have shared a process. */
+CASE(litters)
+{
+    if (strcmp(arguments[1], "memory") == 0) {
+        /* Holding 300 MiB once stands for a few MiB kept in each of many runs. */
+        struct rusage usage;
+        assert(syscall(SYS_getrusage, RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 256 << 10);
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+        assert(mmap(NULL, 300 << 20, PROT_READ | PROT_WRITE, flags, -1, 0) != MAP_FAILED);
+    } else {
+        assert(open("/dev/null", O_RDONLY) < 32);
+    }
+}
+
+CASE(greets)
+{
+    printf("%s %s of %d\n", getenv("GREETING"), arguments[1], size);
 }

@@ -16,14 +16,15 @@ CAUSES = {
 }
 
 
-def explore(folder, name, form, seeds, status):
-    return weft(folder, "explore", "--seeds", seeds, "-n", 4, "--",
+def explore(folder, name, form, seeds, status, first=1):
+    return weft(folder, "explore", "--seeds", seeds, "--first-seed", first, "-n", 4, "--",
                 BUILD / "tests" / "races" / "mpi" / name, form, status=status).json
 
 
+@pytest.mark.parametrize("first", [1, 4711, 10**12])
 @pytest.mark.parametrize("name", CAUSES)
-def test_buggy_form_fails_within_100_seeds(tmp_path, name):
-    message = explore(tmp_path, name, "buggy", 100, 1)["runs"][0]["failure"]["message"]
+def test_buggy_form_fails_within_100_seeds(tmp_path, name, first):
+    message = explore(tmp_path, name, "buggy", 100, 1, first)["runs"][0]["failure"]["message"]
     assert re.search(CAUSES[name], message), message
 
 
