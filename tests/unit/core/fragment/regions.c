@@ -2,6 +2,7 @@
 
 #include "tests/unit/support/fake_rdma.h"
 #include "tests/unit/support/fake_system.h"
+#include "tests/unit/support/toggles.h"
 #include "tests/unit/test.h"
 
 static struct fake_system fake;
@@ -119,5 +120,24 @@ WEFT_TEST(fragment_regions, idle_regions_make_way_when_locked_memory_runs_out)
     use(memory + 100, 100);
     CHECK_EQUAL(weft_probe_hits("fragment.region_evicted"), 2);
     CHECK(!hold(memory, 101));
+    tear_down();
+}
+
+WEFT_TEST(fragment_regions, each_of_many_allocations_keeps_its_own_region)
+{
+    set_up(TOGGLED);
+    uint8_t *blocks[TOGGLED] = {0};
+    uint64_t ids[TOGGLED];
+    for (unsigned step = 0; step < TOGGLES; step++) {
+        unsigned i = toggled_at(step);
+        if (blocks[i]) {
+            CHECK_EQUAL(use(blocks[i] + i, 1), ids[i]);
+            weft_regions_free(&regions, blocks[i]);
+            blocks[i] = NULL;
+        } else {
+            blocks[i] = weft_regions_allocate(&regions, 100 + i);
+            ids[i] = use(blocks[i], 100 + i);
+        }
+    }
     tear_down();
 }

@@ -162,3 +162,40 @@ WEFT_TEST(iof_source, the_death_of_the_service_completes_everything)
     CHECK_STATUS(weft_iof_push(source, SELECT(ANY, 0, 0), NULL, NULL), WEFT_ERR_PEER_DIED);
     iof_rig_release(&rig);
 }
+
+WEFT_TEST(iof_sink, needs_a_valid_endpoint_and_somewhere_to_put_its_bytes)
+{
+    struct iof_rig rig;
+    struct weft_iof_sink *sink;
+    iof_rig_init(&rig);
+    const struct weft_iof_sink_config bad[] = {{SELECT(EXACT, 0, -2), NULL, 1},
+                                               {SELECT(EXACT, 0, 1), NULL, -1}};
+    for (size_t i = 0; i < WEFT_COUNT_OF(bad); i++) {
+        CHECK_STATUS(weft_iof_sink_create(rig.proxies[2], &bad[i], &sink), WEFT_ERR_ARGUMENT);
+    }
+    CHECK_STATUS(weft_iof_subscribe(rig.proxies[2], SELECT(ANY, 0, 1), bad[0].endpoint, NULL, NULL),
+                 WEFT_ERR_ARGUMENT);
+    iof_rig_release(&rig);
+}
+
+WEFT_TEST(iof_source, a_proxy_says_what_it_waits_for)
+{
+    struct iof_rig rig;
+    iof_rig_init(&rig);
+    struct weft_iof_source *gone = iof_rig_source(&rig, 1, STREAM(1, 1), NULL);
+    struct weft_iof_source *source = iof_rig_source(&rig, 0, STREAM(0, 1), NULL);
+    iof_rig_source(&rig, 2, STREAM(2, 1), NULL);
+    weft_iof_source_destroy(gone);
+    iof_rig_write(&rig, 0, "heard");
+    fake_network_hold(&rig.network, true);
+    iof_rig_write(&rig, 0, "held");
+    CHECK_OK(weft_iof_push(source, SELECT(ANY, 0, 0), NULL, NULL));
+    struct weft_text text = {&rig.fake.system};
+    weft_iof_proxy_describe(rig.proxies[1], &text);
+    CHECK_TEXT(text.data, "waits for stream 1 of rank 0 to be acknowledged from byte 5\n"
+                          "waits for the forwarding service to answer 1 requests\n");
+    weft_text_release(&text);
+    fake_network_hold(&rig.network, false);
+    iof_rig_run(&rig);
+    iof_rig_release(&rig);
+}

@@ -1,5 +1,6 @@
 /* Attributes, handshakes and the pass-through policy. */
 #include "tests/unit/core/qos/rig.h"
+#include "tests/unit/support/toggles.h"
 
 static void check_rejected(const struct weft_qos_attribute *attributes, size_t count,
                            const char *text)
@@ -301,5 +302,30 @@ WEFT_TEST(qos, one_process_holds_many_channels)
     qos_rig_run(&rig, SECOND);
     CHECK_EQUAL(rig.counts[WEFT_QOS_PACKET_OPEN], 16384);
     CHECK_NEAR(rig.fake.live_allocations, 2 * 16384, 4);
+    qos_rig_release(&rig);
+}
+
+WEFT_TEST(qos, many_channels_to_one_peer_open_and_close_in_any_order)
+{
+    struct qos_rig rig;
+    struct weft_qos_channel *channels[TOGGLED] = {0};
+    unsigned closes = 0;
+    qos_rig_init(&rig);
+    for (unsigned step = 0; step < TOGGLES; step++) {
+        unsigned i = toggled_at(step);
+        if (channels[i]) {
+            rig.channel = channels[i];
+            CHECK_OK(qos_rig_send(&rig, 8, false));
+            qos_rig_run(&rig, 5 * US);
+            CHECK_OK(weft_qos_close(channels[i]));
+            channels[i] = NULL;
+            closes++;
+        } else {
+            CHECK_OK(qos_rig_open(&rig, ATTRIBUTES(NOOP(i + 1))));
+            channels[i] = rig.channel;
+        }
+        qos_rig_run(&rig, 5 * US);
+    }
+    CHECK(rig.received == closes && rig.closed == closes && rig.opened == TOGGLES - closes);
     qos_rig_release(&rig);
 }

@@ -245,8 +245,6 @@ WEFT_TEST(wire, a_further_type_travels_in_values_once_registered)
     CHECK_OK(weft_type_register(&table, &route_type));
     CHECK_STATUS(weft_type_register(&table, &rival), WEFT_ERR_DUPLICATE);
     CHECK_STATUS(weft_type_register(&table, &weft_type_byte), WEFT_ERR_ARGUMENT);
-    rival.ops = &(struct weft_type_ops){0};
-    CHECK_STATUS(weft_type_register(&table, &rival), WEFT_ERR_ARGUMENT);
 
     CHECK_OK(weft_unpack_one(&buffer, &weft_type_value, &received));
     check_print(&weft_type_value, &received, "route({port: 80, hops: [\"a\", \"b\"]})");
@@ -254,4 +252,31 @@ WEFT_TEST(wire, a_further_type_travels_in_values_once_registered)
                 sizeof(struct route) + 2 * (sizeof(char *) + 2));
     weft_item_release(&weft_type_value, &fake.system, &received);
     finish();
+}
+
+WEFT_TEST(wire, a_type_that_lacks_any_part_is_refused)
+{
+    struct weft_type_ops ops[5];
+    struct weft_type types[4 + WEFT_COUNT_OF(ops)];
+    for (size_t i = 0; i < WEFT_COUNT_OF(types); i++) {
+        types[i] = route_type;
+        if (i < WEFT_COUNT_OF(ops)) {
+            ops[i] = *route_type.ops;
+            types[i].ops = &ops[i];
+        }
+    }
+    ops[0].encode = NULL;
+    ops[1].decode = NULL;
+    ops[2].compare = NULL;
+    ops[3].print = NULL;
+    ops[4].release = NULL;
+    types[5].ops = NULL;
+    types[6].name = NULL;
+    types[7].item_bytes = 0;
+    types[8].least_wire_bytes = 0;
+    struct weft_type_table empty = {0};
+    for (size_t i = 0; i < WEFT_COUNT_OF(types); i++) {
+        CHECK_STATUS(weft_type_register(&empty, &types[i]), WEFT_ERR_ARGUMENT);
+    }
+    CHECK(!weft_type_find(&empty, route_type.code));
 }
