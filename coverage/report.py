@@ -50,14 +50,18 @@ def join(options: argparse.Namespace) -> bool:
     reached = read(options.reached)
     with options.output.open("w") as out:
         for name, source in read(options.built, options.reached).items():
+            if not Path(name).exists():  # An earlier build left its notes behind.
+                continue
             text = Path(name).read_text()
             texts, skipped = text.splitlines(), assertion_lines(text)
             print(f"SF:{name}", file=out)
-            for (line, branch), hits in sorted(reached.get(name, source).branches.items()):
-                if line not in skipped:
-                    print(f"BRDA:{line},{branch},{hits}", file=out)
+            branches = {key: hits for key, hits in reached.get(name, source).branches.items() if key[0] not in skipped}
+            for (line, branch), hits in sorted(branches.items()):
+                print(f"BRDA:{line},{branch},{hits}", file=out)
             for line, hits in sorted(source.lines.items()):
                 print(f"DA:{line},{hits},{checksum_of(texts[line - 1])}", file=out)
+            for kind, counts in (("BR", branches.values()), ("L", source.lines.values())):
+                print(f"{kind}F:{len(counts)}\n{kind}H:{sum(hits > 0 for hits in counts)}", file=out)
             print("end_of_record", file=out)
     return True
 
