@@ -30,7 +30,7 @@ jobs:
         with: {name: package}
       - run: apt-get update && apt-get install -y ./weft_*.deb
       # Build your own programs here.
-      - run: weft explore scenarios --seeds 1000 --keep-going --shard $SHARD/4 --json shards/$SHARD.json --out shards/$SHARD
+      - run: weft explore scenarios --seeds 1000 --keep-going --shard "$SHARD/4" --json "shards/$SHARD.json" --out "shards/$SHARD"
       - uses: actions/upload-artifact@v4
         if: always()
         with: {name: "shard-${{ matrix.shard }}", path: shards}

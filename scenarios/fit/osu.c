@@ -141,12 +141,8 @@ static char *read_line(struct reader *reader, char *line)
 char *weft_osu_read(struct weft_osu *osu, const char *path)
 {
     struct weft_arena *arena = weft_arena_create();
-    struct weft_source raw;
-    const char *problem = weft_source_read(arena, path, &raw);
-    char *error =
-        problem ? weft_string_format("%s: error: cannot read it: %s\n", path, problem) : NULL;
-    struct reader reader = {.osu = osu,
-                            .source = error ? NULL : weft_source_decode(arena, &raw, &error)};
+    char *error = NULL;
+    struct reader reader = {.osu = osu, .source = weft_source_load(arena, path, "it", &error)};
     if (reader.source) {
         char *rest = reader.text =
             weft_arena_copy(arena, reader.source->text, reader.source->length);

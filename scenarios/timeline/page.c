@@ -1,20 +1,17 @@
 #include "scenarios/timeline/page.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "scenarios/format/embed.h"
 #include "scenarios/report/json.h"
 #include "scenarios/runner/hook.h"
 #include "sim/device/events.h"
+#include "sim/engine/print.h"
 #include "sim/explore/story.h"
 
-__asm__(".pushsection .rodata\n"
-        "weft_page_html: .incbin \"scenarios/timeline/page.html\"\n.byte 0\n"
-        "weft_page_script: .incbin \"scenarios/timeline/page.js\"\n.byte 0\n"
-        ".popsection");
-extern const char weft_page_html[] __attribute__((visibility("hidden")));
-extern const char weft_page_script[] __attribute__((visibility("hidden")));
+WEFT_EMBED(weft_page_html, "scenarios/timeline/page.html");
+WEFT_EMBED(weft_page_script, "scenarios/timeline/page.js");
 
 struct weft_page {
     FILE *out;
@@ -31,14 +28,16 @@ static void write_event(void *context, struct weft_actor *actor, const struct we
     if (event->type == &weft_event_choice || ++page->events > WEFT_PAGE_EVENTS_MAX) {
         return;
     }
-    fprintf(page->out, ",%" PRIu64 ",%u,%u", actor->engine->now_ns - page->last_ns, actor->id,
-            event->type->index);
+    weft_print_number(page->out, ",", (int64_t)(actor->engine->now_ns - page->last_ns));
+    weft_print_number(page->out, ",", actor->id);
+    weft_print_number(page->out, ",", event->type->index);
     page->last_ns = actor->engine->now_ns;
     for (size_t i = 0; i < WEFT_EVENT_FIELDS && event->type->fields[i].name; i++) {
-        fprintf(page->out, ",%" PRId64, event->values[i]);
+        weft_print_number(page->out, ",", event->values[i]);
     }
     if (event->type == &weft_event_send || event->type == &weft_event_deliver) {
-        fprintf(page->out, ",%" PRIu64, ((const struct weft_wire_detail *)event->detail)->id);
+        weft_print_number(page->out, ",",
+                          (int64_t)((const struct weft_wire_detail *)event->detail)->id);
     }
 }
 
@@ -81,8 +80,9 @@ static json_t *describe_types(void)
             for (int64_t value = 0; (word = weft_event_word(&type->fields[i], value)); value++) {
                 json_array_append_new(words, json_string(word));
             }
-            json_array_append_new(
-                fields, json_pack("{s:s, s:o}", "name", type->fields[i].name, "words", words));
+            json_array_append_new(fields, json_pack("{s:s, s:o, s:b}", "name", type->fields[i].name,
+                                                    "words", words, "process",
+                                                    weft_event_field_is_process(&type->fields[i])));
         }
         json_array_append_new(types, json_pack("{s:i, s:s, s:o}", "index", (int)type->index, "name",
                                                type->name, "fields", fields));

@@ -1,7 +1,7 @@
 // Draws the timeline from the two JSON elements that page.c writes. Text goes in by textContent only.
 "use strict";
 
-/** @typedef {{name: string, words: string[]}} Field */
+/** @typedef {{name: string, words: string[], process: boolean}} Field */
 /** @typedef {{index: number, name: string, fields: Field[], layer: number, packet: boolean}} Type */
 /** @typedef {{actor: string, at: number, length: number, fault: boolean, text: string}} Choice */
 
@@ -36,7 +36,7 @@ const times = new Float64Array(run.eventCount);
 const starts = new Uint32Array(run.eventCount); // Where each event is in `flat`.
 const owners = new Uint32Array(run.eventCount); // The actor in whose lane it goes.
 const layers = new Uint8Array(run.eventCount);
-/** @type {{from: number, to: number, bytes: number}[]} In order of delivery. */
+/** @type {{from: number, to: number, bytes: number, busy?: number[][]}[]} In order of delivery. */
 const arrows = [];
 let count = 0;
 {
@@ -55,9 +55,28 @@ let count = 0;
     }
   }
 }
-const end = Math.max(run.result.virtual_time_ns, count ? times[count - 1] : 0, 1);
+// After a deadlock the runtime goes on probing its peers for minutes, which would squeeze the run into a pixel.
+const deadlocked = run.result.failure?.kind === "deadlock";
+const end = Math.max(run.result.virtual_time_ns, count && !deadlocked ? times[count - 1] : 0, 1);
+// A transfer had each end's link, at its full rate, as late as the deliveries after it allow.
+{
+  const takenFrom = [0, 1].map(() => run.linkRates.map(() => Infinity));
+  for (let i = arrows.length - 1; i >= 0; i--) {
+    const { from, to, bytes } = arrows[i], ends = [from, to].map((event) => run.actors[owners[event]].node);
+    if (ends[0] === ends[1]) continue;
+    arrows[i].busy = ends.map((node, side) => {
+      const length = (bytes / run.linkRates[node]) * 1e9;
+      const begin = Math.max(times[from], Math.min(times[to], takenFrom[side][node]) - length);
+      takenFrom[side][node] = Math.min(takenFrom[side][node], begin);
+      return [node, begin, begin + length];
+    });
+  }
+}
 const actorsByName = new Map(run.actors.map((actor) => [actor.name, actor]));
-const allLanes = [...new Set(owners.subarray(0, count))].sort((a, b) =>
+/** The user's own processes come first. @param {number} lane */
+const isDaemon = (lane) => Number(/(^| )(launcher|proxy n\d+)$/.test(run.actors[lane].name));
+const layersUsed = [...new Set(layers.subarray(0, count))].sort((a, b) => a - b);
+const allLanes = [...new Set(owners.subarray(0, count))].sort((a, b) => isDaemon(a) - isDaemon(b) ||
   run.actors[a].name.localeCompare(run.actors[b].name, "en", { numeric: true }));
 
 // What is shown.
@@ -90,7 +109,7 @@ const timeAt = (x) => view.from + ((x - LABEL_WIDTH) / plotWidth()) * (view.to -
 /** @param {number} row */
 const yOf = (row) => AXIS_HEIGHT + (row + 0.5) * view.laneHeight - view.scroll;
 /** @param {number} layer */
-const colourOf = (layer) => (layer === faultLayer ? FAULT_COLOUR : PALETTE[layer % PALETTE.length]);
+const colourOf = (layer) => (layer === faultLayer ? FAULT_COLOUR : PALETTE[layersUsed.indexOf(layer) % PALETTE.length]);
 
 /** The first event at or after a time. @param {number} time */
 function firstEventFrom(time) {
@@ -152,18 +171,17 @@ function drawArrows(visible) {
   pen.stroke();
 }
 
-/** Each transfer counts as busy at its link's full rate until it was delivered. @param {typeof arrows} visible */
+/** @param {typeof arrows} visible */
 function drawLinks(visible) {
   const width = Math.ceil(plotWidth()), top = yOf(lanes.length);
   const first = Math.max(0, Math.floor(-top / LINK_HEIGHT));
   const shown = nodes.slice(first, first + Math.ceil(canvas.clientHeight / LINK_HEIGHT) + 1);
   const busy = new Map(shown.map((node) => [node, [new Float32Array(width), new Float32Array(width)]]));
-  for (const { from, to, bytes } of visible) {
-    [from, to].forEach((event, side) => {
-      const node = run.actors[owners[event]].node, pixels = busy.get(node)?.[side];
+  for (const arrow of visible) {
+    arrow.busy?.forEach(([node, from, to], side) => {
+      const pixels = busy.get(node)?.[side];
       if (!pixels) return;
-      const right = xOf(times[to]) - LABEL_WIDTH;
-      const left = xOf(times[to] - (bytes / run.linkRates[node]) * 1e9) - LABEL_WIDTH;
+      const left = xOf(from) - LABEL_WIDTH, right = xOf(to) - LABEL_WIDTH;
       for (let x = Math.max(0, Math.floor(left)); x < Math.min(width, right); x++) {
         pixels[x] += Math.min(right, x + 1) - Math.max(left, x);
       }
@@ -264,10 +282,19 @@ function zoom(factor, about = view.selected >= 0 ? times[view.selected] : (view.
   showRange(about - (about - view.from) * factor, about + (view.to - about) * factor);
 }
 
+/** As weft_name_format does. @param {number} key */
+function spellProcess(key) {
+  const job = Math.floor(key / 2 ** 32), rank = key % 2 ** 32;
+  return job === 1 ? `rank ${rank}` : job ? `rank ${rank} of job ${job}` : rank ? `proxy n${rank - 1}` : "launcher";
+}
+
+/** @param {Field} field @param {number} value */
+const spellValue = ({ words, process }, value) => words[value] ?? (process ? `'${spellProcess(value)}'` : value);
+
 /** @param {number} i */
 function describeEvent(i) {
   const at = starts[i], type = types[flat[at + 2]];
-  const values = type.fields.map(({ name, words }, k) => `${name}=${words[flat[at + 3 + k]] ?? flat[at + 3 + k]}`);
+  const values = type.fields.map((field, k) => `${field.name}=${spellValue(field, flat[at + 3 + k])}`);
   return `${spell(times[i])}  ${run.actors[flat[at + 1]].name}: ${type.name} ${values.join(" ")}`;
 }
 
@@ -318,7 +345,7 @@ element("zoom-out").onclick = () => zoom(2);
 element("zoom-all").onclick = () => showRange(0, end * 1.02);
 element("filter").oninput = () => (filterLanes(), redraw());
 
-for (const layer of [...new Set(layers.subarray(0, count))].sort((a, b) => a - b)) {
+for (const layer of layersUsed) {
   const label = element("layers").appendChild(document.createElement("label"));
   const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: true, name: layerNames[layer] });
   box.onchange = () => ((layerShown[layer] = box.checked), redraw());

@@ -71,6 +71,11 @@ static bool carries_payload(enum weft_wire_op op)
     return opcodes[op][MIDDLE] != 0;
 }
 
+static uint32_t padding_of(uint32_t bytes)
+{
+    return -bytes & 3;
+}
+
 static uint8_t syndrome_of(const struct packet *packet)
 {
     if (packet->op == WEFT_WIRE_RNR_NAK) {
@@ -123,7 +128,7 @@ static uint8_t *put_transport_headers(uint8_t *at, const struct packet *packet)
     unsigned solicited = closes && packet->detail->solicited;
     unsigned wants_ack = closes && type == IBV_QPT_RC && packet->op < WEFT_WIRE_ACK;
     at = weft_put(at, service | opcodes[packet->op][packet->position], 1);
-    at = weft_put(at, solicited << 7 | (-packet->payload & 3) << 4, 1);
+    at = weft_put(at, solicited << 7, 1);
     at = weft_put(weft_put(at, 0xffff, 2), (uint64_t)packet->values[FIELD_PEER_QP], 4);
     at = weft_put(at, wants_ack << 31 | packet->psn, 4);
     return put_extended_headers(at, packet);
@@ -153,22 +158,37 @@ static void put_network_headers(uint8_t *frame, const struct packet *packet, uin
              2);
 }
 
+/*
+ * Wireshark calls a frame malformed if it is cut short, and a send if it has under 16 bytes or
+ * looks at all like RPC. So a payload that is not kept gives way to 16 bytes that say its length.
+ */
+static uint32_t put_payload(uint8_t *at, const struct packet *packet, bool keep)
+{
+    if (!carries_payload(packet->op)) {
+        return 0;
+    }
+    if (keep && weft_wire_peek(packet->detail, packet->offset, at, packet->payload)) {
+        memset(at + packet->payload, 0, padding_of(packet->payload));
+        return packet->payload;
+    }
+    return (uint32_t)sprintf((char *)at, "%4u bytes (cut)", packet->payload);
+}
+
 static void write_packet(const struct weft_roce_file *file, const struct packet *packet)
 {
     uint8_t record[RECORD_HEADER_BYTES + FRAME_BYTES_MAX];
     uint8_t *frame = record + RECORD_HEADER_BYTES;
-    uint32_t headers = (uint32_t)(put_transport_headers(frame + BTH_AT, packet) - frame);
-    uint32_t trailer = (-packet->payload & 3) + ICRC_BYTES;
-    uint32_t frame_bytes = headers + packet->payload + trailer;
-    bool whole = packet->payload == 0 ||
-                 (file->payloads &&
-                  weft_wire_peek(packet->detail, packet->offset, frame + headers, packet->payload));
-    uint32_t captured = whole ? frame_bytes : headers;
-    memset(frame + frame_bytes - trailer, 0, trailer);
-    put_network_headers(frame, packet, frame_bytes);
+    uint8_t *body = put_transport_headers(frame + BTH_AT, packet);
+    uint32_t held = put_payload(body, packet, file->payloads);
+    frame[BTH_AT + 1] |= (uint8_t)(padding_of(held) << 4);
+    uint32_t captured = (uint32_t)(weft_put(body + held + padding_of(held), 0, ICRC_BYTES) - frame);
+    put_network_headers(frame, packet, captured);
+
+    uint32_t on_wire =
+        (uint32_t)(body - frame) + packet->payload + padding_of(packet->payload) + ICRC_BYTES;
     uint64_t now_ns = packet->sender->engine->now_ns;
     uint8_t *at = weft_put(weft_put(record, now_ns / 1000000000, 4), now_ns % 1000000000, 4);
-    weft_put(weft_put(at, captured, 4), frame_bytes, 4);
+    weft_put(weft_put(at, captured, 4), WEFT_MAX(on_wire, captured), 4);
     fwrite(record, RECORD_HEADER_BYTES + captured, 1, file->out);
 }
 

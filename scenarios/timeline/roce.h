@@ -6,7 +6,7 @@
 
 struct weft_roce_file {
     FILE *out;
-    bool payloads; /* Otherwise each frame is cut after its headers. */
+    bool payloads; /* Otherwise a note of its length stands for each. */
 };
 
 void weft_roce_write_header(FILE *out);

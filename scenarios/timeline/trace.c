@@ -1,5 +1,4 @@
 /* --trace: a line for each event, or Chrome's trace event format, which Perfetto opens. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +6,7 @@
 #include "scenarios/runner/hook.h"
 #include "sim/device/events.h"
 #include "sim/engine/journal.h"
+#include "sim/engine/print.h"
 
 static const char closing[] = "\n]\n";
 
@@ -19,36 +19,49 @@ struct tracer {
 /* A node is a process there, and each of its processes a thread. Neither number may be 0. */
 static void write_track(FILE *out, const struct weft_actor *actor)
 {
-    fprintf(out, ",\n{\"pid\":%u,\"tid\":%u,", actor->node == WEFT_NO_NODE ? 1 : actor->node + 2,
-            (actor->process ? actor->process : actor)->id + 1);
+    weft_print_number(out, ",\n{\"pid\":", actor->node == WEFT_NO_NODE ? 1 : actor->node + 2);
+    weft_print_number(out, ",\"tid\":", (actor->process ? actor->process : actor)->id + 1);
+}
+
+/* Types, fields and words are weft's own identifiers, so they need no escaping. */
+static void write_arguments(FILE *out, const struct weft_event *event)
+{
+    const struct weft_event_field *fields = event->type->fields;
+    for (size_t i = 0; i < WEFT_EVENT_FIELDS && fields[i].name; i++) {
+        const char *word = weft_event_word(&fields[i], event->values[i]);
+        weft_print_text(out, i > 0 ? ",\"" : "\"");
+        weft_print_text(out, fields[i].name);
+        if (word) {
+            weft_print_text(out, "\":\"");
+            weft_print_text(out, word);
+            weft_print_text(out, "\"");
+        } else if (weft_event_field_is_process(&fields[i])) {
+            fprintf(out, "\":\"%s\"", weft_name_format(weft_name_from_key(event->values[i])).text);
+        } else {
+            weft_print_number(out, "\":", event->values[i]);
+        }
+    }
 }
 
 static void write_event(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     FILE *out = context;
     const struct weft_event_type *type = event->type;
-    uint64_t now_ns = actor->engine->now_ns;
     write_track(out, actor);
-    fprintf(out, "\"ph\":\"X\",\"dur\":0,\"ts\":%" PRIu64 ".%03" PRIu64 ",", now_ns / 1000,
-            now_ns % 1000);
+    weft_print_text(out, ",\"ph\":\"X\",\"dur\":0,\"ts\":");
+    weft_print_microseconds(out, actor->engine->now_ns, 0);
     if (type == &weft_event_send || type == &weft_event_deliver) {
-        fprintf(out, "\"bind_id\":%" PRIu64 ",\"flow_%s\":true,",
-                ((const struct weft_wire_detail *)event->detail)->id + 1,
-                type == &weft_event_send ? "out" : "in");
+        const struct weft_wire_detail *detail = event->detail;
+        weft_print_number(out, ",\"bind_id\":", (int64_t)detail->id + 1);
+        weft_print_text(out, type == &weft_event_send ? ",\"flow_out\":true" : ",\"flow_in\":true");
     }
-    /* Types, fields and words are weft's own identifiers, so they need no escaping. */
-    fprintf(out, "\"cat\":\"%.*s\",\"name\":\"%s\",\"args\":{", (int)strcspn(type->name, "."),
-            type->name, type->name);
-    for (size_t i = 0; i < WEFT_EVENT_FIELDS && type->fields[i].name; i++) {
-        const char *word = weft_event_word(&type->fields[i], event->values[i]);
-        fprintf(out, "%s\"%s\":", i > 0 ? "," : "", type->fields[i].name);
-        if (word) {
-            fprintf(out, "\"%s\"", word);
-        } else {
-            fprintf(out, "%" PRId64, event->values[i]);
-        }
-    }
-    fputs("}}", out);
+    weft_print_text(out, ",\"cat\":\"");
+    fwrite_unlocked(type->name, 1, strcspn(type->name, "."), out);
+    weft_print_text(out, "\",\"name\":\"");
+    weft_print_text(out, type->name);
+    weft_print_text(out, "\",\"args\":{");
+    write_arguments(out, event);
+    weft_print_text(out, "}}");
 }
 
 static void write_name(FILE *out, const struct weft_actor *actor, const char *what,
@@ -56,7 +69,7 @@ static void write_name(FILE *out, const struct weft_actor *actor, const char *wh
 {
     json_t *text = weft_json_text(name);
     write_track(out, actor);
-    fprintf(out, "\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"name\":", what);
+    fprintf(out, ",\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"name\":", what);
     json_dumpf(text, out, JSON_ENCODE_ANY);
     fputs("}}", out);
     json_decref(text);

@@ -1,7 +1,6 @@
 /* The readable trace, declared in journal.h. */
 #include "sim/engine/journal.h"
-
-#include <inttypes.h>
+#include "sim/engine/print.h"
 
 const char *weft_event_word(const struct weft_event_field *field, int64_t value)
 {
@@ -19,20 +18,24 @@ const char *weft_event_word(const struct weft_event_field *field, int64_t value)
 void weft_trace_text(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
     FILE *out = context;
-    uint64_t now_ns = actor->engine->now_ns;
-    fprintf(out, "%10" PRIu64 ".%03" PRIu64 " us  %-18s %s", now_ns / 1000, now_ns % 1000,
-            actor->name, event->type->name);
+    weft_print_microseconds(out, actor->engine->now_ns, 10);
+    weft_print_text(out, " us  ");
+    weft_print_padded(out, actor->name, 18);
+    weft_print_text(out, " ");
+    weft_print_text(out, event->type->name);
     const struct weft_event_field *fields = event->type->fields;
     for (size_t i = 0; i < WEFT_EVENT_FIELDS && fields[i].name; i++) {
         const char *word = weft_event_word(&fields[i], event->values[i]);
+        weft_print_text(out, " ");
+        weft_print_text(out, fields[i].name);
         if (word) {
-            fprintf(out, " %s=%s", fields[i].name, word);
+            weft_print_text(out, "=");
+            weft_print_text(out, word);
         } else if (weft_event_field_is_process(&fields[i])) {
-            fprintf(out, " %s='%s'", fields[i].name,
-                    weft_name_format(weft_name_from_key(event->values[i])).text);
+            fprintf(out, "='%s'", weft_name_format(weft_name_from_key(event->values[i])).text);
         } else {
-            fprintf(out, " %s=%" PRId64, fields[i].name, event->values[i]);
+            weft_print_number(out, "=", event->values[i]);
         }
     }
-    fputc('\n', out);
+    weft_print_text(out, "\n");
 }

@@ -7,7 +7,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
-from harness import WEFT, run, scenario, weft
+from harness import LIBRARY, WEFT, run, scenario, weft
 
 MARKUP = "</script><script>window.broken = 1</script>"
 
@@ -69,6 +69,25 @@ faults: [corrupt: {{min_size: 8KiB, skip: 6}}]
     browser.find_element(By.ID, "filter").send_keys("rank 0, rank 2")
     assert text(browser, "range").endswith(" 2 lanes")
     assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+
+
+def test_a_deadlock_ends_the_page_and_ranks_come_first(tmp_path, browser):
+    path = scenario(tmp_path, (LIBRARY / "expect" / "never-sent.yaml").read_text().split("expect:")[0])
+    (result,) = weft(tmp_path, "run", path, status=1).json["runs"]
+    run(WEFT, "view", path, cwd=tmp_path)
+    browser.get((tmp_path / "scenario.html").as_uri())
+    assert text(browser, "verdict") == "deadlock"
+    assert browser.execute_script("return view.to") == pytest.approx(result["virtual_time_ns"], rel=0.05)
+    assert browser.execute_script("return lanes.map((lane) => run.actors[lane].name)")[:2] == ["rank 0", "rank 1"]
+    assert "opener='proxy n1'" in browser.execute_script("return [...times.keys()].slice(0, count).map(describeEvent).join()")
+
+
+def test_transfers_that_share_a_link_keep_it_busy_throughout(tmp_path, browser):
+    run(WEFT, "view", scenario(tmp_path, "nodes: 3\ntraffic: [fragment: {from: [0, 1], to: 2, size: 4MiB}]"), cwd=tmp_path)
+    browser.get((tmp_path / "scenario.html").as_uri())
+    spans = browser.execute_script("return arrows.filter((arrow) => arrow.bytes > 1e6).map((arrow) => arrow.busy[1])")
+    busy_ns = max(span[2] for span in spans) - min(span[1] for span in spans)
+    assert busy_ns == pytest.approx(2 * (4 << 20) * 8 / 100, rel=0.03)
 
 
 def test_a_million_events_draw_a_bounded_number_of_marks(tmp_path, browser):

@@ -1,4 +1,5 @@
 """--coverage on users' programs, and the script behind make coverage."""
+import os
 import re
 import shutil
 import sys
@@ -94,6 +95,23 @@ def test_a_run_that_ends_badly_still_counts(tmp_path, program, ending):
     done = weft(tmp_path, "run", "--coverage", "-n", 3, "--", program, ending, status=1)
     assert done.json["runs"][0]["failure"]["kind"] == ending
     assert hits(done, program, "start") == 3
+
+
+@pytest.mark.parametrize("program", ["verbs"], indirect=True)
+def test_what_keeps_lines_from_being_reported_is_named(tmp_path, program):
+    def complaint(status, *options, **variables):
+        return weft(tmp_path, "run", "--coverage", *options, "-n", 1, "--", program, status=status,
+                    env=dict(os.environ, **variables)).stderr
+
+    assert "install the package lcov" in complaint(3, PATH=str(tmp_path))
+    assert "set TMPDIR" in complaint(3, TMPDIR=str(tmp_path / "missing"))
+    assert "cannot make /dev/null/coverage" in complaint(3, "--out", "/dev/null")
+    (notes,) = program.parent.glob("*.gcno")
+    notes.rename(tmp_path / "notes")
+    try:
+        assert f"coverage leaves out {notes}" in complaint(0)
+    finally:
+        (tmp_path / "notes").rename(notes)
 
 
 def test_shards_from_other_machines_are_summed_in_this_checkout(tmp_path):

@@ -77,6 +77,8 @@ def test_a_mismatched_shard_is_refused(folder, difference):
     ('"version": 1', '"version": 2', "version 1, not 2"),
     ('"summary"', '"summery"', "not a result file"),
     ('"passed": ', '"passed": 1', "'summary' is damaged"),
+    ('"passed": ', '"passed": -', "'summary' is damaged"),
+    ('"runs": [', '"runs": [{"status": "poor"}], "others": [', "'runs' is damaged"),
     ('"shard": 1', '"shard": 5', "'sweeps' is damaged"),
     ('"interrupted": false', '"interrupted": true', "was interrupted"),
     ("\n}", "", "1.json:"),

@@ -2,6 +2,8 @@
 import json
 import re
 
+import pytest
+
 from harness import BUILD, ROOT, WEFT, run, scenario, weft
 
 TRAFFIC = """
@@ -42,17 +44,20 @@ NO_GUESSING = re.search(r"tshark -r run.pcap (.*)", (ROOT / "docs" / "races.md")
 
 
 def decode(capture, *fields, options=()):
-    arguments = [*options, *(word for field in fields for word in ("-e", field))]
+    arguments = [*options, *(word for field in (*fields, "_ws.col.Info") for word in ("-e", field))]
     lines = run("tshark", "-n", "-r", capture, "-o", "ip.check_checksum:TRUE", "-T", "fields",
                 *arguments).stdout.splitlines()
-    return [line.split("\t") for line in lines]
+    # Some complaints appear only in the summary column, which comes last.
+    assert not [line for line in lines if re.search("malformed|limited", line, re.I)]
+    return [line.split("\t")[:-1] for line in lines]
 
 
 def test_a_capture_decodes_and_matches_the_trace(tmp_path):
     weft(tmp_path, "run", scenario(tmp_path, TRAFFIC), "--pcap", "run.pcap", "--trace", "run.txt")
     packets = decode(tmp_path / "run.pcap", "infiniband.bth.opcode", "infiniband.bth.psn",
-                     "infiniband.bth.destqp", "_ws.malformed", "ip.checksum.status")
+                     "infiniband.bth.destqp", "_ws.malformed", "ip.checksum.status", "frame.len")
     assert {(packet[3], packet[4]) for packet in packets} == {("", "1")}
+    assert max(int(packet[5]) for packet in packets) == 4096 + 74, "the MTU, and the headers of a write"
 
     sends = re.findall(r"device.send op=(\w+) .* peer_qp=(\d+) psn=(\d+) length=(\d+)",
                        (tmp_path / "run.txt").read_text())
@@ -102,6 +107,7 @@ def test_a_chrome_trace_is_json_with_the_same_events(tmp_path):
     lines = (tmp_path / "run.txt").read_text().splitlines()
     assert [event["ts"] for event in events if event["ph"] == "X"] == [float(line.split()[0]) for line in lines]
     assert {"rank 0", "rank 1", "n1"} <= {event["args"]["name"] for event in events if event["ph"] == "M"}
+    assert "proxy n1" in {event["args"].get("opener") for event in events}
 
 
 def test_the_page_is_self_contained_and_holds_no_markup_from_the_scenario(tmp_path):
@@ -109,3 +115,34 @@ def test_the_page_is_self_contained_and_holds_no_markup_from_the_scenario(tmp_pa
     page = (tmp_path / "scenario.html").read_text()
     assert page.count("<script") == 3
     assert not re.search(r"\b(src|href)=", page)
+
+
+def test_a_capture_holds_immediate_data_and_the_timer_of_a_refusal(tmp_path):
+    weft(tmp_path, "run", "--pcap", "run.pcap", "-n", 1, "--", BUILD / "tests" / "verbs_probe")
+    packets = decode(tmp_path / "run.pcap", "infiniband.immdt", "infiniband.aeth.syndrome.timer", "_ws.malformed")
+    assert [any(column) for column in zip(*packets)] == [True, True, False]
+
+
+def test_view_shows_the_seed_asked_for(tmp_path):
+    path = scenario(tmp_path, TRAFFIC)
+    run(WEFT, "view", path, "--seed", 5, "--html", "a b/five.html", cwd=tmp_path)
+    digest = weft(tmp_path, "run", path, "--seed", 5).json["runs"][0]["digest"]
+    assert f'"digest":"{digest}"' in (tmp_path / "a b" / "five.html").read_text()
+
+
+def test_view_says_when_a_recording_no_longer_fits(tmp_path):
+    (tmp_path / "program").write_text("exit 1")
+    replay = weft(tmp_path, "run", "-n", 1, "--", "sh", "program", status=1).json["runs"][0]["failure"]["replay"]
+    run(WEFT, "view", replay, cwd=tmp_path)
+    (tmp_path / "program").write_text("sleep 1")
+    assert "no longer fits" in run(WEFT, "view", replay, cwd=tmp_path, status=3).stderr
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    ([], "give a replay file or a scenario"),
+    (["a.yaml", "b.yaml"], "give one file"),
+    (["missing.replay"], "No such file"),
+    (["run.replay", "--seed", 1], "a replay file has its own"),
+])
+def test_view_refuses_bad_usage(tmp_path, arguments, complaint):
+    assert complaint in run(WEFT, "view", *arguments, cwd=tmp_path, status=2).stderr
