@@ -30,10 +30,12 @@ static bool is_within(const char *chain, const char *wanted)
     return !wanted;
 }
 
-static bool is_at_place(struct pin *pin, const struct weft_perturb_fault *keys,
-                        const struct weft_actor *actor)
+static bool is_at_place(struct pin *pin, const struct weft_choice *choice)
 {
-    return is_call(actor->site ? actor->site->call : NULL, keys->before) &&
+    const struct weft_perturb_fault *keys = pin->sim.fault->config;
+    const struct weft_actor *actor = choice->actor;
+    return choice->kind == keys->choice && strcmp(actor->name, keys->who) == 0 &&
+           is_call(actor->site ? actor->site->call : NULL, keys->before) &&
            is_call(actor->previous_site ? actor->previous_site->call : NULL, keys->after) &&
            (!keys->function ||
             is_within(weft_gazetteer_find(&pin->gazetteer, actor->site)->function, keys->function));
@@ -45,13 +47,19 @@ static uint32_t decide(struct weft_strategy *strategy, const struct weft_choice 
     const struct weft_perturb_fault *keys = pin->sim.fault->config;
     /* Other pins are further in, and must count this visit too. */
     uint32_t answer = weft_strategy_ask(pin->wrapped, choice);
-    if (choice->kind != keys->choice || strcmp(choice->actor->name, keys->who) != 0 ||
-        !is_at_place(pin, keys, choice->actor) || (++pin->visits != keys->nth && keys->nth != 0)) {
+    if (!is_at_place(pin, choice) || (++pin->visits != keys->nth && keys->nth != 0)) {
         return answer;
     }
     pin->sim.fault->touched++;
     return WEFT_MIN(weft_choice_is_delay(choice->kind) ? keys->delay_ns : keys->answer,
                     choice->max);
+}
+
+static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice *choice,
+                       struct weft_lead lead)
+{
+    struct pin *pin = WEFT_CONTAINER_OF(strategy, struct pin, strategy);
+    return !is_at_place(pin, choice) && weft_strategy_stays_calm(pin->wrapped, choice, lead);
 }
 
 static void start(struct weft_sim_fault *sim)
@@ -62,7 +70,7 @@ static void start(struct weft_sim_fault *sim)
     pin->wrapped = engine->strategy;
     /* With stalls open, hosts find the call chains that `in` needs. */
     pin->strategy = (struct weft_strategy){
-        pin->wrapped->kinds | WEFT_CHOICES_PERTURBED | 1U << keys->choice, decide};
+        pin->wrapped->kinds | WEFT_CHOICES_PERTURBED | 1U << keys->choice, decide, stays_calm};
     engine->strategy = &pin->strategy;
 }
 

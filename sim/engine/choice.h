@@ -103,11 +103,28 @@ struct weft_choice {
     double probability; /* For WEFT_CHOICE_FAULT: the chance of an answer other than 0. */
 };
 
+/* How many choices come before one that has yet to be made, and how many of them at its place. */
+struct weft_lead {
+    uint32_t choices;
+    uint32_t visits;
+};
+
 struct weft_strategy {
     /* Bit 1 << kind: kinds for which it may answer other than 0. It is not asked about the rest. */
     uint32_t kinds;
     uint32_t (*decide)(struct weft_strategy *strategy, const struct weft_choice *choice);
+    /* Optional: true only if a stall will get 0, given that those leading up to it all do. */
+    bool (*stays_calm)(struct weft_strategy *strategy, const struct weft_choice *choice,
+                       struct weft_lead lead);
 };
+
+/* `strategy` may be NULL. This changes none of its answers. */
+static inline bool weft_strategy_stays_calm(struct weft_strategy *strategy,
+                                            const struct weft_choice *choice, struct weft_lead lead)
+{
+    return !strategy || !(strategy->kinds >> choice->kind & 1) ||
+           (strategy->stays_calm && strategy->stays_calm(strategy, choice, lead));
+}
 
 /* Asks the strategy, and journals an answer that is not 0. Use the two functions below. */
 uint32_t weft_choice_decide(const struct weft_choice *choice);

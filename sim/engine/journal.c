@@ -65,6 +65,11 @@ void weft_journal_listen(struct weft_engine *engine, const struct weft_event_typ
     audience->subscriptions[audience->count++] = (struct subscription){listener, context};
 }
 
+bool weft_journal_is_awaited(const struct weft_engine *engine, const struct weft_event_type *type)
+{
+    return engine->journal->audiences[type->index].count > 0;
+}
+
 static void tell(const struct audience *audience, struct weft_actor *actor,
                  const struct weft_event *event)
 {

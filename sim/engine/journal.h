@@ -17,6 +17,9 @@ typedef void weft_listener(void *context, struct weft_actor *actor, const struct
 void weft_journal_listen(struct weft_engine *engine, const struct weft_event_type *type,
                          weft_listener *listener, void *context);
 
+/* Whether anything listens for that type in particular. */
+bool weft_journal_is_awaited(const struct weft_engine *engine, const struct weft_event_type *type);
+
 /* The digest of the events so far. */
 uint64_t weft_journal_digest(struct weft_engine *engine);
 

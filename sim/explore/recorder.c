@@ -41,7 +41,8 @@ static uint32_t record(struct weft_strategy *strategy, const struct weft_choice 
                                      .max = choice->max,
                                      .at_ns = actor->engine->now_ns};
     if (recorder->recording == WEFT_RECORD_ANSWERS) {
-        decision.anchor = weft_anchor_of(&recorder->visits, choice);
+        decision.anchor =
+            weft_anchor_of(choice, weft_visits_add(&recorder->visits, weft_place_key(choice)));
     } else {
         decision.before = *weft_gazetteer_find(&recorder->gazetteer, actor->site);
         decision.after = *weft_gazetteer_find(&recorder->gazetteer, actor->previous_site);
@@ -57,12 +58,19 @@ static uint32_t record(struct weft_strategy *strategy, const struct weft_choice 
     return answer;
 }
 
+static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice *choice,
+                       struct weft_lead lead)
+{
+    return weft_strategy_stays_calm(
+        WEFT_CONTAINER_OF(strategy, struct recorder, strategy)->recorded, choice, lead);
+}
+
 struct weft_strategy *weft_recorder_create(struct weft_strategy *strategy,
                                            enum weft_recording recording,
                                            struct weft_schedule *schedule)
 {
     struct recorder *recorder = WEFT_NEW(struct recorder);
-    *recorder = (struct recorder){.strategy = {strategy->kinds, record},
+    *recorder = (struct recorder){.strategy = {strategy->kinds, record, stays_calm},
                                   .recorded = strategy,
                                   .recording = recording,
                                   .schedule = schedule};

@@ -53,16 +53,35 @@ struct playback {
     struct answer answers[];
 };
 
-static uint32_t play(struct weft_strategy *strategy, const struct weft_choice *choice)
+/* `visit` counts this one among the visits to its place, and matters only with anchors. */
+static const struct answer *answer_for(const struct playback *playback,
+                                       const struct weft_choice *choice, uint32_t visit)
 {
-    struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
     uint64_t key = playback->anchored
-                       ? weft_anchor_of(&playback->visits, choice)
+                       ? weft_anchor_of(choice, visit)
                        : weft_choice_key(choice->actor->key, choice->kind, choice->index);
     struct answer *answer;
     HASH_FIND(hh, playback->table, &key, sizeof key, answer);
+    return answer;
+}
+
+static uint32_t play(struct weft_strategy *strategy, const struct weft_choice *choice)
+{
+    struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
+    uint32_t visit =
+        playback->anchored ? weft_visits_add(&playback->visits, weft_place_key(choice)) : 0;
+    const struct answer *answer = answer_for(playback, choice, visit);
     return answer ? WEFT_MIN(answer->value, choice->max)
                   : weft_strategy_ask(playback->fallback, choice);
+}
+
+static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice *choice,
+                       struct weft_lead lead)
+{
+    const struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
+    uint32_t visit = weft_visits_count(playback->visits, weft_place_key(choice)) + lead.visits + 1;
+    return !answer_for(playback, choice, visit) &&
+           weft_strategy_stays_calm(playback->fallback, choice, lead);
 }
 
 struct weft_strategy *weft_playback_create(const struct weft_schedule *schedule,
@@ -70,7 +89,8 @@ struct weft_strategy *weft_playback_create(const struct weft_schedule *schedule,
 {
     struct playback *playback =
         weft_sim_calloc(1, sizeof *playback + schedule->count * sizeof(struct answer));
-    playback->strategy = (struct weft_strategy){kinds | (fallback ? fallback->kinds : 0), play};
+    playback->strategy =
+        (struct weft_strategy){kinds | (fallback ? fallback->kinds : 0), play, stays_calm};
     playback->fallback = fallback;
     for (size_t i = 0; i < schedule->count; i++) {
         const struct weft_decision *decision = &schedule->decisions[i];

@@ -37,6 +37,7 @@ enum { FLURRY_STEPS = 32, LULL_STEPS = 256 };
 struct place {
     uint64_t key;
     uint32_t visits; /* Counting this one. */
+    uint64_t step;   /* At which it is reached. */
 };
 
 struct seeded {
@@ -74,20 +75,8 @@ static double rate_of(const struct seeded *seeded, enum weft_choice_kind kind)
     return rates[draw(seeded, FOR_KIND, kind) % WEFT_COUNT_OF(rates)];
 }
 
-static void note_step(struct seeded *seeded, const struct place *place)
-{
-    seeded->steps++;
-    if (place->visits == 1) {
-        seeded->ambush_ends = seeded->steps + FLURRY_STEPS;
-        if (seeded->steps > seeded->novelty + LULL_STEPS || seeded->steps < seeded->rarity_ends) {
-            seeded->rarity_ends = seeded->ambush_ends;
-        }
-        seeded->novelty = seeded->steps;
-    }
-}
-
-/* Seeds give the part to each of the first few processes in turn. */
-static bool lags(struct seeded *seeded, const struct weft_actor *actor)
+/* Seeds give the laggard's part to each of the first few processes in turn. */
+static void cast(struct seeded *seeded, const struct weft_actor *actor)
 {
     if (weft_visits_count(seeded->roles, actor->key) == 0) {
         weft_visits_add(&seeded->roles, actor->key);
@@ -96,20 +85,36 @@ static bool lags(struct seeded *seeded, const struct weft_actor *actor)
             weft_visits_add(&seeded->roles, actor->key);
         }
     }
+}
+
+static bool lags(const struct seeded *seeded, const struct weft_actor *actor)
+{
     return weft_visits_count(seeded->roles, actor->key) == 2;
 }
 
+static void note_new_place(struct seeded *seeded, const struct weft_choice *choice)
+{
+    seeded->ambush_ends = seeded->steps + FLURRY_STEPS;
+    if (seeded->steps > seeded->novelty + LULL_STEPS || seeded->steps < seeded->rarity_ends) {
+        seeded->rarity_ends = seeded->ambush_ends;
+    }
+    seeded->novelty = seeded->steps;
+    if (choice->kind == WEFT_CHOICE_STALL && choice->actor->site) {
+        cast(seeded, choice->actor);
+    }
+}
+
 /* The chance that the seed's tactic gives this delay. */
-static double urge(struct seeded *seeded, const struct weft_choice *choice,
+static double urge(const struct seeded *seeded, const struct weft_choice *choice,
                    const struct place *place)
 {
     bool stall = choice->kind == WEFT_CHOICE_STALL;
-    uint64_t epoch = draw(seeded, FOR_EPOCH, seeded->steps >> seeded->epoch_bits);
+    uint64_t epoch = draw(seeded, FOR_EPOCH, place->step >> seeded->epoch_bits);
     if (choice->kind == WEFT_CHOICE_LINGER) {
         return rate_of(seeded, choice->kind);
     }
     /* A path first taken deep into a run gets one chance, so every tactic makes use of it. */
-    if (seeded->steps < seeded->rarity_ends) {
+    if (place->step < seeded->rarity_ends) {
         return place->visits == 1 ? 0.5 : seeded->tactic == AMBUSH ? 0.4 : seeded->share;
     }
     switch (seeded->tactic) {
@@ -128,11 +133,11 @@ static double urge(struct seeded *seeded, const struct weft_choice *choice,
     case PRIORITIES:
         return stall && picks(seeded, FOR_ACTOR, choice->actor->key + epoch, 1.0 / 3) ? 0.5 : 0;
     case AMBUSH:
-        return seeded->steps < seeded->ambush_ends ? seeded->share : 0;
+        return place->step < seeded->ambush_ends ? seeded->share : 0;
     case BURSTS:
         /* They thin out as the run goes on, since its length is not known. */
-        return picks(seeded, FOR_EPOCH, ~(seeded->steps / FLURRY_STEPS),
-                     1 / (2 + (double)seeded->steps / 2000))
+        return picks(seeded, FOR_EPOCH, ~(place->step / FLURRY_STEPS),
+                     1 / (2 + (double)place->step / 2000))
                    ? seeded->share
                    : 0;
     case SLOW_PATHS:
@@ -149,8 +154,11 @@ static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *ch
                              uint64_t random)
 {
     uint64_t key = weft_place_key(choice);
-    const struct place *place = &(struct place){key, weft_visits_add(&seeded->visits, key)};
-    note_step(seeded, place);
+    const struct place *place =
+        &(struct place){key, weft_visits_add(&seeded->visits, key), ++seeded->steps};
+    if (place->visits == 1) {
+        note_new_place(seeded, choice);
+    }
     double roll = weft_unit_interval(random);
     uint64_t length_ns = 0;
     if (roll < urge(seeded, choice, place)) {
@@ -187,11 +195,28 @@ uint64_t weft_choice_key(uint64_t actor_key, enum weft_choice_kind kind, uint32_
     return weft_mix(actor_key, (uint64_t)kind << 32 | index);
 }
 
+static uint64_t draw_for(const struct seeded *seeded, const struct weft_choice *choice)
+{
+    return draw(seeded, FOR_CHOICE,
+                weft_choice_key(choice->actor->key, choice->kind, choice->index));
+}
+
+static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice *choice,
+                       struct weft_lead lead)
+{
+    const struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
+    uint64_t key = weft_place_key(choice);
+    struct place place = {key, weft_visits_count(seeded->visits, key) + lead.visits + 1,
+                          seeded->steps + lead.choices + 1};
+    /* A new place changes the odds of what follows. */
+    return place.visits > 1 &&
+           weft_unit_interval(draw_for(seeded, choice)) >= urge(seeded, choice, &place);
+}
+
 static uint32_t decide(struct weft_strategy *strategy, const struct weft_choice *choice)
 {
     struct seeded *seeded = WEFT_CONTAINER_OF(strategy, struct seeded, strategy);
-    uint64_t random =
-        draw(seeded, FOR_CHOICE, weft_choice_key(choice->actor->key, choice->kind, choice->index));
+    uint64_t random = draw_for(seeded, choice);
     if (choice->kind == WEFT_CHOICE_FAULT) {
         bool happens = choice->max > 0 && weft_unit_interval(random) < choice->probability;
         return happens ? 1 + (uint32_t)random % choice->max : 0;
@@ -208,6 +233,7 @@ struct weft_strategy *weft_strategy_create(uint64_t seed)
     static const uint8_t length_bits[] = {9, 12, 14, 16, 17, 18, 19, 20, 21, 22, 23, 23};
     struct seeded *seeded = WEFT_NEW(struct seeded);
     seeded->strategy.decide = decide;
+    seeded->strategy.stays_calm = stays_calm;
     seeded->strategy.kinds = seed == 0 ? 1U << WEFT_CHOICE_FAULT : WEFT_CHOICES_PERTURBED;
     seeded->seed = seed;
     seeded->tactic = rota[seed % WEFT_COUNT_OF(rota)];

@@ -40,8 +40,7 @@ uint64_t weft_place_key(const struct weft_choice *choice)
            (actor->previous_site ? 5 * actor->previous_site->key : 0);
 }
 
-uint64_t weft_anchor_of(struct weft_visits **visits, const struct weft_choice *choice)
+uint64_t weft_anchor_of(const struct weft_choice *choice, uint32_t visit)
 {
-    uint64_t key = weft_place_key(choice);
-    return weft_mix(key, weft_visits_add(visits, key)) >> 1 | 1;
+    return weft_mix(weft_place_key(choice), visit) >> 1 | 1;
 }

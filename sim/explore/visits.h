@@ -15,7 +15,7 @@ void weft_visits_destroy(struct weft_visits *visits);
 /* Names a choice's place: its actor and kind, and the step from one site to the next. */
 uint64_t weft_place_key(const struct weft_choice *choice);
 
-/* Counts the choice, and names it by its place and the visit. Never 0, and fits 63 bits. */
-uint64_t weft_anchor_of(struct weft_visits **visits, const struct weft_choice *choice);
+/* Names a choice by its place and which visit to that it is. Never 0, and fits 63 bits. */
+uint64_t weft_anchor_of(const struct weft_choice *choice, uint32_t visit);
 
 #endif

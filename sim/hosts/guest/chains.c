@@ -9,13 +9,14 @@
 #include <link.h>
 #include <unwind.h>
 
+#include "core/base/random.h"
 #include "sim/engine/site.h"
 #include "sim/hosts/guest/guest.h"
 
 enum { CHECKED_FRAMES = 14, CACHE_SETS = 256, CACHE_WAYS = 4 };
 
 struct cached {
-    uint32_t number;
+    uint64_t key;
     uintptr_t ip;
     uintptr_t sp;
     size_t count;
@@ -137,6 +138,18 @@ static bool is_current(const struct cached *cached)
     return true;
 }
 
+static uint64_t key_of(const struct weft_guest_frames *frames)
+{
+    uint64_t key = 0;
+    const char *module = frames->modules;
+    for (uint32_t i = 0; i < frames->count; i++) {
+        size_t length = strlen(module);
+        key = weft_mix(key + weft_hash_bytes(module, length), frames->offsets[i]);
+        module += length + 1;
+    }
+    return key | 1;
+}
+
 static struct cached *find(void)
 {
     struct cached **set = sets[(guest_self.ip ^ guest_self.sp >> 4) % CACHE_SETS];
@@ -152,13 +165,13 @@ static struct cached *find(void)
     set[0] = cached;
     *cached = (struct cached){.ip = guest_self.ip, .sp = guest_self.sp};
     unwind((struct walk){.cached = cached, .limit = WEFT_SITE_FRAMES});
-    cached->number = (uint32_t)GUEST_ASK(CHAIN, 0);
+    cached->key = key_of(&guest_self.channel->frames);
     return cached;
 }
 
 void guest_locate(void)
 {
     struct cached *cached = find();
-    guest_self.channel->chain = cached->number;
+    guest_self.channel->chain = cached->key;
     weft_append(guest_self.channel->name, guest_self.name);
 }

@@ -11,6 +11,7 @@ enum { POLLS_BEFORE_SLEEP = 2000, SAVING_PATIENCE_S = 10 };
 
 static void await_turn(struct weft_mailbox *channel)
 {
+    atomic_store(&channel->vigil, WEFT_VIGIL_ASLEEP);
     while (atomic_load(&channel->turn) != WEFT_TURN_GUEST) {
         REAL(futex, &channel->turn, FUTEX_WAIT, WEFT_TURN_SIMULATOR, 0);
     }
@@ -48,7 +49,7 @@ static void keep_vigil(struct weft_mailbox *channel)
 static void pass_turn(struct weft_mailbox *channel)
 {
     bool apart = channel->apart;
-    atomic_store_explicit(&channel->vigil, apart ? WEFT_VIGIL_POLLING : WEFT_VIGIL_ASLEEP,
+    atomic_store_explicit(&channel->vigil, apart ? WEFT_VIGIL_POLLING : WEFT_VIGIL_AWAKE,
                           memory_order_relaxed);
     atomic_store(&channel->turn, WEFT_TURN_SIMULATOR);
     if (!atomic_load(&channel->watched)) {

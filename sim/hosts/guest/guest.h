@@ -126,7 +126,7 @@ long guest_request(enum weft_ask request, const long args[6]);
 /* A request that is answered at once, or one whose place does not matter. */
 #define GUEST_ASK(request, ...)                                                                    \
     guest_request(WEFT_ASK_##request, GUEST_WORDS(__VA_ARGS__, 0, 0, 0, 0, 0, 0))
-/* A request that says which call made it, and from where. It must not use `text` or `call`. */
+/* A request that says which call made it, and from where. */
 #define GUEST_ASK_HERE(request, ...) (guest_locate(), GUEST_ASK(request, __VA_ARGS__))
 
 /* Takes over a slot in a new thread, and waits for its first turn. */
@@ -147,7 +147,7 @@ bool guest_put_text(const char *text);
 
 /* Call chains: chains.c */
 
-/* Puts the current call's name and chain in the channel. May make a request of its own. */
+/* Puts the current call's name and chain in the channel. A request must follow. */
 void guest_locate(void);
 /* Fills the channel's `frames` with the whole stack. */
 void guest_backtrace(void);

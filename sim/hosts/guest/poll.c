@@ -156,6 +156,10 @@ GUEST_HANDLES(epoll_pwait2, epoll_call);
 static long change_epoll(struct guest_trap *trap)
 {
     check_watched((int)trap->args[2]);
+    /* The order of later events depends on whether a completion channel is readable now. */
+    if (guest_self.channel->forecast.used > 0) {
+        GUEST_ASK(CATCH_UP, 0);
+    }
     guest_self.channel->touched |= WEFT_TOUCHED_NODE;
     return guest_pass(trap);
 }

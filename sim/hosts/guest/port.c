@@ -9,7 +9,7 @@
 
 bool guest_uses_device;
 
-enum { PAGE_BYTES = 4096, MOST_PROBES = 64 };
+enum { PAGE_BYTES = 4096, MOST_PROBES = 64, MOST_DEBT_NS = 1000 };
 
 /*
  * An adapter pins every page, which would cost gigabytes that a test never touches. So the range
@@ -43,14 +43,66 @@ static enum weft_range examine(uint64_t address, uint64_t length)
     return range;
 }
 
-static void carry(struct weft_call *call, uint64_t pause_ns, bool repeat)
+/* These only look at or add to one of the caller's own queues. */
+static bool is_quick(const struct weft_call *call)
+{
+    const struct weft_recv_request *receive = (const void *)call->body;
+    switch (call->op) {
+    case WEFT_CALL_POLL_CQ:
+    case WEFT_CALL_REQ_NOTIFY_CQ:
+    case WEFT_CALL_GET_CQ_EVENT:
+        return true;
+    case WEFT_CALL_POST_RECV:
+    case WEFT_CALL_POST_SRQ_RECV:
+        return call->bytes <= WEFT_CALL_HEADER_BYTES + WEFT_FORECAST_BODY_BYTES &&
+               receive->sge_count <= WEFT_MAX_SGE;
+    default:
+        return false;
+    }
+}
+
+static bool take_from_forecast(struct weft_call *call)
 {
     struct weft_mailbox *channel = guest_self.channel;
+    struct weft_forecast *forecast = &channel->forecast;
+    if (forecast->used >= forecast->count || (channel->touched & ~WEFT_TOUCHED_MEMORY)) {
+        return false;
+    }
+    struct weft_forecast_call *expected = &forecast->calls[forecast->used];
+    if (expected->chain != channel->chain ||
+        memcmp(expected->header, call, sizeof expected->header) != 0) {
+        return false;
+    }
+    uint8_t reply[sizeof expected->bytes];
+    guest_spin_suspend();
+    memcpy(reply, expected->bytes, sizeof reply);
+    memcpy(expected->bytes, call, call->bytes);
+    memcpy(call, reply, sizeof reply);
+    forecast->used++;
+    channel->chain = 0;
+    guest_spin_resume();
+    return true;
+}
+
+/* Returns whether the thread paused. */
+static bool carry(struct weft_call *call, uint64_t pause_ns, bool repeat)
+{
+    struct weft_mailbox *channel = guest_self.channel;
+    enum weft_pace pace = repeat ? WEFT_PACE_REPEAT : WEFT_PACE_USUAL;
     guest_locate();
+    if (!repeat && channel->debt_ns < MOST_DEBT_NS && is_quick(call)) {
+        pace = WEFT_PACE_QUICK;
+        channel->debt_ns += call->continued ? 0 : WEFT_CALL_NS;
+        if (take_from_forecast(call)) {
+            return false;
+        }
+    }
     memcpy(&channel->call, call, call->bytes);
     bool registers = call->op == WEFT_CALL_REG_MR || call->op == WEFT_CALL_REREG_MR;
-    GUEST_ASK(DEVICE, pause_ns, repeat, registers ? examine(call->mr.address, call->mr.length) : 0);
+    bool paused = GUEST_ASK(DEVICE, pause_ns, pace,
+                            registers ? examine(call->mr.address, call->mr.length) : 0);
     memcpy(call, &channel->call, channel->call.bytes);
+    return paused;
 }
 
 static void call_device(struct weft_verbs_port *port, struct weft_call *call,
@@ -69,9 +121,9 @@ static void call_device(struct weft_verbs_port *port, struct weft_call *call,
     }
     GUEST_ENTER("");
     uint64_t pause_ns = guest_poll_pause_ns(true);
-    carry(call, pause_ns, repeat);
+    bool paused = carry(call, pause_ns, repeat);
     if (polls && call->count == 0 && call->error == 0) {
-        guest_poll_missed(identity, guest_self.channel->result ? pause_ns : 0);
+        guest_poll_missed(identity, paused ? pause_ns : 0);
     } else {
         guest_busy();
     }

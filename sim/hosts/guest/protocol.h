@@ -15,7 +15,7 @@
 #include "sim/device/call.h"
 
 enum {
-    WEFT_SLOT_BYTES = 16384,
+    WEFT_SLOT_BYTES = 32768,
     WEFT_SLOTS = 16384,
     /* Above every real process id, so that neither kind can be taken for the other. */
     WEFT_FIRST_PID = 5000000,
@@ -86,7 +86,7 @@ enum weft_ask {
     WEFT_ASK_IDLE,         /* longest pause, enum weft_idleness */
     WEFT_ASK_SLEEP,        /* deadline, signals that end it although blocked */
     WEFT_ASK_AWAIT_IO,     /* deadline, descriptor or -1, its inode, writing */
-    WEFT_ASK_DEVICE,       /* pause for an empty poll, repeat, enum weft_range; `call` -> paused */
+    WEFT_ASK_DEVICE,       /* enum weft_device_argument; `call` -> whether it paused */
     WEFT_ASK_WAIT_ON_WORD, /* address, shared, bit set, value, deadline */
     WEFT_ASK_WAKE_ON_WORD, /* address, shared, bit set, count */
     WEFT_ASK_LOCK,
@@ -103,7 +103,7 @@ enum weft_ask {
     WEFT_ASK_HELLO,         /* A new program image has taken control of itself. */
     WEFT_ASK_LINGER,        /* An explored run may stall the thread here, after its last call. */
     WEFT_ASK_FLUSH,         /* Output is waiting. */
-    WEFT_ASK_CHAIN,         /* `frames` -> its number */
+    WEFT_ASK_CATCH_UP,      /* Only makes the calls that it took from its forecast. */
     WEFT_ASK_INEXACT,       /* `text` */
     WEFT_ASK_PATH,          /* `text` -> 1 if it was replaced */
     WEFT_ASK_CLONE,         /* whether a thread -> the slot of its channel */
@@ -131,6 +131,21 @@ enum weft_ask {
 
 /* The id of the one timer behind alarm and setitimer. A timerfd's id is its inode, negated. */
 enum { WEFT_ALARM_TIMER = INT32_MAX };
+
+enum weft_device_argument {
+    WEFT_DEVICE_PAUSE_NS, /* For a poll that finds nothing. */
+    WEFT_DEVICE_PACE,
+    WEFT_DEVICE_RANGE,
+};
+
+enum weft_pace {
+    WEFT_PACE_USUAL,
+    WEFT_PACE_REPEAT, /* A poll that has found nothing before. */
+    WEFT_PACE_QUICK,  /* Unless it is stalled, it is made at once, and its cost is in `debt_ns`. */
+};
+
+/* What a call costs that does not enter the kernel on hardware. */
+enum { WEFT_CALL_NS = 50 };
 
 /* What a process may do with memory that it registers. */
 enum weft_range { WEFT_RANGE_UNMAPPED, WEFT_RANGE_READABLE, WEFT_RANGE_WRITABLE };
@@ -181,30 +196,49 @@ struct weft_guest_frames {
     char modules[PATH_MAX]; /* A string for each frame; the program's own is empty. */
 };
 
+enum { WEFT_FORECAST_CALLS = 12, WEFT_FORECAST_BODY_BYTES = 4 * sizeof(struct weft_polled) };
+
+/* The quick calls that a thread is expected to make next: see sim/hosts/process/forecast.c. */
+struct weft_forecast {
+    uint32_t count;
+    uint32_t used;
+    struct weft_forecast_call {
+        uint64_t chain;
+        uint8_t header[WEFT_CALL_HEADER_BYTES];
+        /* The reply, for which the thread swaps its request. */
+        uint8_t bytes[WEFT_CALL_HEADER_BYTES + WEFT_FORECAST_BODY_BYTES];
+    } calls[WEFT_FORECAST_CALLS];
+};
+
 /* The kernel itself writes WEFT_TURN_GONE when a thread has ended. */
 enum weft_turn { WEFT_TURN_GONE, WEFT_TURN_SIMULATOR, WEFT_TURN_GUEST };
 
-/* How a thread waits for its turn. RELAY plus a slot asks it to wake that thread, and then sleep.
- */
-enum weft_vigil { WEFT_VIGIL_ASLEEP, WEFT_VIGIL_POLLING, WEFT_VIGIL_RELAY };
+/* How a thread waits for its turn. Only one that is asleep needs waking. */
+enum weft_vigil {
+    WEFT_VIGIL_ASLEEP,
+    WEFT_VIGIL_AWAKE, /* It will look once more before it sleeps. */
+    WEFT_VIGIL_POLLING,
+    WEFT_VIGIL_RELAY, /* Plus a slot: it is asked to wake that thread, and then sleep. */
+};
 
 struct weft_mailbox {
     _Atomic uint32_t turn;
     _Atomic uint32_t vigil;
-    _Atomic bool watched; /* The simulator is polling `turn`, and need not be woken. */
+    _Atomic bool watched; /* The simulator will look at `turn`, and need not be woken. */
     bool apart;           /* It runs on another core, so polling for the reply is worth while. */
     uint32_t process_slot;
     int32_t tid;
 
     uint32_t request;
-    uint32_t chain; /* Where it was made, or 0. */
+    uint64_t chain; /* A key for where it was made, or 0. If that is new, `frames` has it. */
     char name[32];  /* The system call that made it. */
     uint32_t touched;
     int64_t args[5];
     int64_t result;
 
     uint64_t now_ns;
-    uint64_t debt_ns; /* How far reading the clock has taken this thread beyond `now_ns`. */
+    uint64_t
+        debt_ns; /* How far clock reads and quick calls have taken this thread beyond `now_ns`. */
     uint64_t blocked_signals;
     uint64_t pending_signals;
     uint32_t pollers; /* Threads of the run that are pausing between polls. */
@@ -217,11 +251,12 @@ struct weft_mailbox {
     bool saving_coverage;
 
     siginfo_t signal;
+    struct weft_forecast forecast;
     union {
         struct weft_call call;
-        struct weft_guest_frames frames;
         char text[PATH_MAX];
     };
+    struct weft_guest_frames frames;
     /* The thread's own: see idle.c. */
     uint64_t vain_polls[1024];
 };

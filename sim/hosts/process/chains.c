@@ -1,11 +1,11 @@
-/* The call chains that threads have named, so that a request need only give a number. */
+/* The call chains that threads have described, so that a request need only give a key. */
 #include "sim/engine/hash.h"
 #include "sim/hosts/process/parts.h"
 
-struct entry {
+/* One chain, and the head of the table of them. */
+struct weft_chains {
     struct weft_chain chain;
     uint64_t key;
-    uint32_t number;
     size_t frame_count;
     struct weft_frame frames[WEFT_SITE_FRAMES];
     const struct weft_site *site; /* For the call last made there. */
@@ -13,21 +13,14 @@ struct entry {
     UT_hash_handle hh;
 };
 
-struct weft_chains {
-    struct entry *by_key;
-    struct entry **by_number;
-    size_t count;
-    size_t capacity;
-};
-
 size_t weft_thread_frames(const struct weft_thread *thread, struct weft_frame *frames)
 {
     struct weft_guest_frames *given = &thread->channel->frames;
     const char *module = given->modules;
     const char *end = module + sizeof given->modules;
-    given->modules[sizeof given->modules - 1] = '\0';
     size_t count = 0;
-    while (count < WEFT_MIN(given->count, (uint32_t)WEFT_BACKTRACE_FRAMES) && module < end) {
+    while (count < WEFT_MIN(given->count, (uint32_t)WEFT_BACKTRACE_FRAMES) &&
+           memchr(module, '\0', (size_t)(end - module))) {
         frames[count] =
             (struct weft_frame){*module ? module : thread->process->path, given->offsets[count]};
         module += strlen(module) + 1;
@@ -36,49 +29,31 @@ size_t weft_thread_frames(const struct weft_thread *thread, struct weft_frame *f
     return count;
 }
 
-static bool answer_chain(struct weft_thread *thread, int64_t *args)
+static struct weft_chains *add(struct weft_thread *thread, uint64_t key)
 {
-    (void)args;
-    struct weft_processes *host = thread->process->host;
-    if (!host->chains) {
-        host->chains = WEFT_NEW(struct weft_chains);
-    }
-    struct weft_chains *chains = host->chains;
     struct weft_frame frames[WEFT_BACKTRACE_FRAMES];
     size_t count = weft_thread_frames(thread, frames);
-    count = WEFT_MIN(count, (size_t)WEFT_SITE_FRAMES);
-    uint64_t key = 0;
-    for (size_t i = 0; i < count; i++) {
-        key = weft_mix(key + weft_hash_bytes(frames[i].module, strlen(frames[i].module)),
-                       frames[i].offset);
+    struct weft_chains *entry = WEFT_NEW(struct weft_chains);
+    entry->key = key;
+    entry->frame_count = WEFT_MIN(count, (size_t)WEFT_SITE_FRAMES);
+    for (size_t i = 0; i < entry->frame_count; i++) {
+        entry->frames[i] =
+            (struct weft_frame){weft_string_format("%s", frames[i].module), frames[i].offset};
     }
-    struct entry *entry;
-    HASH_FIND(hh, chains->by_key, &key, sizeof key, entry);
-    if (!entry) {
-        entry = WEFT_NEW(struct entry);
-        *entry =
-            (struct entry){.key = key, .number = (uint32_t)++chains->count, .frame_count = count};
-        for (size_t i = 0; i < count; i++) {
-            entry->frames[i] =
-                (struct weft_frame){weft_string_format("%s", frames[i].module), frames[i].offset};
-        }
-        HASH_ADD(hh, chains->by_key, key, sizeof key, entry);
-        WEFT_RESERVE(chains->by_number, chains->capacity, chains->count);
-        chains->by_number[chains->count - 1] = entry;
-    }
-    return weft_thread_reply(thread, entry->number);
+    HASH_ADD(hh, thread->process->host->chains, key, sizeof key, entry);
+    return entry;
 }
-
-WEFT_ANSWERS(CHAIN, WEFT_AT_ONCE, answer_chain);
 
 const struct weft_site *weft_chain_site(struct weft_thread *thread, const char *call)
 {
-    const struct weft_chains *chains = thread->process->host->chains;
-    uint32_t number = thread->channel->chain;
-    if (!chains || number == 0 || number > chains->count) {
+    if (!thread->channel->chain) {
         return NULL;
     }
-    struct entry *entry = chains->by_number[number - 1];
+    /* A thread's key leaves out which program it runs. */
+    uint64_t key = thread->channel->chain + thread->process->path_key;
+    struct weft_chains *entry;
+    HASH_FIND(hh, thread->process->host->chains, &key, sizeof key, entry);
+    entry = entry ? entry : add(thread, key);
     thread->chain = &entry->chain;
     if (!entry->site || strcmp(entry->site->call, call) != 0) {
         entry->site =
@@ -87,17 +62,17 @@ const struct weft_site *weft_chain_site(struct weft_thread *thread, const char *
     return entry->site;
 }
 
-const struct weft_site *weft_chain_return_site(struct weft_thread *thread)
+const struct weft_site *weft_chain_return_site(struct weft_engine *engine, struct weft_chain *chain)
 {
-    struct entry *entry = WEFT_CONTAINER_OF(thread->chain, struct entry, chain);
+    struct weft_chains *entry = WEFT_CONTAINER_OF(chain, struct weft_chains, chain);
     if (!entry->return_site) {
-        entry->return_site = weft_site_get(weft_thread_engine(thread), WEFT_SITE_RETURN,
-                                           entry->frames, entry->frame_count);
+        entry->return_site =
+            weft_site_get(engine, WEFT_SITE_RETURN, entry->frames, entry->frame_count);
     }
     return entry->return_site;
 }
 
-static void free_entry(struct entry *entry)
+static void free_entry(struct weft_chains *entry)
 {
     for (size_t i = 0; i < entry->frame_count; i++) {
         free((char *)entry->frames[i].module);
@@ -107,9 +82,5 @@ static void free_entry(struct entry *entry)
 
 void weft_chains_destroy(struct weft_chains *chains)
 {
-    if (chains) {
-        WEFT_HASH_DRAIN(chains->by_key, free_entry);
-        free(chains->by_number);
-        free(chains);
-    }
+    WEFT_HASH_DRAIN(chains, free_entry);
 }

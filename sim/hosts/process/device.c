@@ -123,10 +123,34 @@ enum weft_request_timing weft_device_request_timing(const struct weft_thread *th
     if (weft_call_traits[op_of(thread)] & WEFT_CALL_SLOW) {
         *cost_ns = WEFT_CALL_SLOW_NS;
     }
-    bool repeat = thread->channel->args[1];
-    return repeat                            ? WEFT_AFTER_DEBT
+    int64_t pace = thread->channel->args[WEFT_DEVICE_PACE];
+    return pace == WEFT_PACE_REPEAT          ? WEFT_AFTER_DEBT
            : thread->channel->call.continued ? WEFT_AT_ONCE
+           : pace == WEFT_PACE_QUICK         ? WEFT_UNLESS_STALLED
                                              : WEFT_AFTER_STALL;
+}
+
+bool weft_device_request_is_quick(const struct weft_thread *thread)
+{
+    return thread->channel->request == WEFT_ASK_DEVICE &&
+           thread->channel->args[WEFT_DEVICE_PACE] == WEFT_PACE_QUICK;
+}
+
+static bool is_empty_poll(const struct weft_call *reply)
+{
+    return reply->op == WEFT_CALL_POLL_CQ && reply->count == 0 && !reply->error;
+}
+
+bool weft_device_reply_pauses(const struct weft_chain *chain, const struct weft_call *reply)
+{
+    return is_empty_poll(reply) && chain && chain->spins >= PROVEN_SPINS;
+}
+
+bool weft_device_reply_lingers(const struct weft_call *reply)
+{
+    return !reply->error && !is_empty_poll(reply) &&
+           (reply->op == WEFT_CALL_POLL_CQ || reply->op == WEFT_CALL_POST_SEND ||
+            reply->op == WEFT_CALL_POST_RECV || reply->op == WEFT_CALL_POST_SRQ_RECV);
 }
 
 /* Setting up and posting are work; asking and looking are not. */
@@ -153,7 +177,7 @@ static bool answer_device(struct weft_thread *thread, int64_t *args)
     struct weft_process *process = thread->process;
     struct weft_call *call = &thread->channel->call;
     enum weft_call_op op = op_of(thread);
-    bool repeat = args[1];
+    bool repeat = args[WEFT_DEVICE_PACE] == WEFT_PACE_REPEAT;
     if (thread->waking) {
         memcpy(call, thread->poll, sizeof thread->poll);
         call->continued = true;
@@ -161,21 +185,21 @@ static bool answer_device(struct weft_thread *thread, int64_t *args)
         memcpy(thread->poll, call, sizeof thread->poll);
         learn_from(thread, repeat);
     }
-    process->registering = (enum weft_range)args[2];
+    process->registering = (enum weft_range)args[WEFT_DEVICE_RANGE];
     weft_client_call(client_of(process), thread->actor, call);
-    if (op != WEFT_CALL_POLL_CQ || call->count > 0 || call->error) {
-        thread->may_linger =
-            !call->error && (op == WEFT_CALL_POLL_CQ || op == WEFT_CALL_POST_SEND ||
-                             op == WEFT_CALL_POST_RECV || op == WEFT_CALL_POST_SRQ_RECV);
+    weft_forecast_note_reply(thread);
+    if (!is_empty_poll(call)) {
+        thread->may_linger = weft_device_reply_lingers(call);
         if (!call->error && is_work(op)) {
             weft_verdict_progress(process->host->engine);
         }
         return weft_thread_reply(thread, 0);
     }
-    bool spins = repeat || (thread->chain && thread->chain->spins >= PROVEN_SPINS);
+    bool spins = repeat || weft_device_reply_pauses(thread->chain, call);
     if (spins && !thread->waking && !thread->channel->stirred) {
         return weft_thread_block(thread, WEFT_WAIT_POLLING,
-                                 (int64_t)process->host->engine->now_ns + args[0]);
+                                 (int64_t)process->host->engine->now_ns +
+                                     args[WEFT_DEVICE_PAUSE_NS]);
     }
     /* After a stir it no longer knows a repeat when it makes one. */
     thread->vain_chain = repeat || thread->channel->stirred ? NULL : thread->chain;

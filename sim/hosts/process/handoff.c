@@ -26,7 +26,8 @@ void weft_thread_release(struct weft_thread *thread)
     struct weft_mailbox *last = host->last_run ? host->last_run->channel : NULL;
     host->last_run = thread;
     atomic_store(&thread->channel->turn, WEFT_TURN_GUEST);
-    if (atomic_load(&thread->channel->vigil) == WEFT_VIGIL_POLLING) {
+    uint32_t vigil = atomic_load(&thread->channel->vigil);
+    if (vigil == WEFT_VIGIL_AWAKE || vigil == WEFT_VIGIL_POLLING) {
         return;
     }
     /* A thread that is still polling on the guests' core can wake this one far more cheaply. */
@@ -41,6 +42,7 @@ void weft_thread_release(struct weft_thread *thread)
 static bool await_turn(struct weft_thread *thread, bool probe)
 {
     struct timespec patience = {.tv_nsec = FIRST_PATIENCE_NS};
+    atomic_store(&thread->channel->watched, false);
     while (atomic_load(&thread->channel->turn) == WEFT_TURN_GUEST) {
         if (syscall(SYS_futex, &thread->channel->turn, FUTEX_WAIT, WEFT_TURN_GUEST, &patience) ==
                 0 ||
@@ -68,16 +70,12 @@ bool weft_thread_exchange(struct weft_thread *thread)
     struct weft_mailbox *channel = thread->channel;
     weft_placement_prepare(placement, thread);
     channel->apart = placement->apart;
-    atomic_store_explicit(&channel->watched, placement->apart, memory_order_relaxed);
+    atomic_store_explicit(&channel->watched, true, memory_order_relaxed);
     weft_thread_release(thread);
-    if (placement->apart) {
-        for (int i = 0; i < POLLS_BEFORE_SLEEP; i++) {
-            if (atomic_load(&channel->turn) != WEFT_TURN_GUEST) {
-                return true;
-            }
-            __builtin_ia32_pause();
-        }
-        atomic_store(&channel->watched, false);
+    for (int i = 0; placement->apart && i < POLLS_BEFORE_SLEEP &&
+                    atomic_load(&channel->turn) == WEFT_TURN_GUEST;
+         i++) {
+        __builtin_ia32_pause();
     }
     return await_turn(thread, true);
 }

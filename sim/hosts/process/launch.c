@@ -1,5 +1,6 @@
 /* Starts the real process of a program, and collects its output. */
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -38,10 +39,24 @@ static bool place_descriptors(const struct launch *launch)
     return setrlimit(RLIMIT_NOFILE, &launch->limit) == 0;
 }
 
+/*
+ * A session of its own would do both, but the kernel schedules each session as a group. That makes
+ * every hand-over dearer, and lets the program escape weft's own priority.
+ */
+static bool leave_group_and_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0) {
+        ioctl(terminal, TIOCNOTTY);
+        close(terminal);
+    }
+    return setpgid(0, 0) == 0;
+}
+
 /* When the simulator's end of this pipe closes, however it dies, the kernel kills the group. */
 static bool tie_lifeline(int lifeline)
 {
-    return setsid() >= 0 && fcntl(lifeline, F_SETOWN, -getpid()) == 0 &&
+    return leave_group_and_terminal() && fcntl(lifeline, F_SETOWN, -getpid()) == 0 &&
            fcntl(lifeline, F_SETSIG, SIGKILL) == 0 && fcntl(lifeline, F_SETFL, O_ASYNC) == 0;
 }
 

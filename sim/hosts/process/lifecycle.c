@@ -1,6 +1,7 @@
 /* How processes and threads begin, change program and end. */
 #include <sys/wait.h>
 
+#include "core/base/random.h"
 #include "sim/hosts/debugger.h"
 #include "sim/hosts/process/parts.h"
 
@@ -48,6 +49,7 @@ static void inherit(struct weft_process *process, struct weft_process *parent)
         *shared = *parent->shared;
         process->name = weft_string_format("%s/p%u", parent->name, ++parent->children);
         process->path = weft_string_format("%s", parent->path);
+        process->path_key = parent->path_key;
     } else {
         const struct weft_engine *engine = process->host->engine;
         shared->node = process->node;
@@ -307,6 +309,7 @@ static void shed_image(struct weft_thread *thread)
             weft_thread_end(other);
         }
     }
+    weft_forecast_forget(thread);
     thread->real_tid = process->real_pid;
     thread->channel->tid = process->pid;
     weft_process_leave_device(process, false);
@@ -324,6 +327,7 @@ static bool answer_hello(struct weft_thread *thread, int64_t *args)
     }
     free(process->path);
     process->path = executable_of(process);
+    process->path_key = weft_hash_bytes(process->path, strlen(process->path));
     process->loading = false;
     weft_verdict_progress(process->host->engine);
     weft_record(thread->actor, WEFT_EVENT(weft_event_program_started, process->pid));

@@ -64,6 +64,9 @@ struct weft_thread {
 
     struct weft_chain *chain;      /* Of its request. */
     struct weft_chain *vain_chain; /* Of its last request, if that was a poll that found nothing. */
+    struct weft_habit *habits;
+    struct weft_habit *habit; /* Its last request. */
+    bool found_nothing;
     uint8_t poll[WEFT_CALL_HEADER_BYTES]; /* The request to repeat after a pause. */
     uint64_t progress_ns;                 /* The run's, when it last looked. */
     uint64_t fruitless_calls;             /* Since that changed. */
@@ -92,7 +95,8 @@ struct weft_process {
     pid_t group;
     pid_t session;
     char *name;
-    char *path;        /* Of its executable, once that is under control. */
+    char *path; /* Of its executable, once that is under control. */
+    uint64_t path_key;
     bool loading;      /* Between an exec and the new image's greeting. */
     uint32_t children; /* Ever started; likewise threads. */
     uint32_t threads_started;
@@ -136,7 +140,8 @@ struct weft_hosted {
 struct weft_placement {
     cpu_set_t allowed;
     int guest_cpu;
-    bool apart; /* The simulator has a core of its own. */
+    bool frugal; /* It keeps to one core. */
+    bool apart;  /* The simulator has a core of its own. */
     uint32_t exchanges;
     uint32_t unpinned; /* Exchanges for which it is still free to move. */
     int64_t window_ns;
@@ -161,6 +166,7 @@ struct weft_processes {
     struct rlimit descriptor_limit; /* As weft was given it. */
     struct weft_placement placement;
     struct weft_thread *last_run;
+    struct weft_mailbox *understudy; /* Holds a call that a thread took from its forecast. */
 
     pid_t last_pid;
     uint32_t pollers;
@@ -185,6 +191,7 @@ enum weft_request_timing {
     WEFT_AT_ONCE,
     WEFT_AFTER_DEBT, /* The thread's own clock may be ahead; the run catches up first. */
     WEFT_AFTER_STALL,
+    WEFT_UNLESS_STALLED, /* At once, or else after the debt and the stall. */
 };
 
 /* `answer` returns false if the thread now waits, and is then called again; or has ended. */
@@ -225,6 +232,19 @@ bool weft_thread_block(struct weft_thread *thread, enum weft_wait wait, int64_t 
 void weft_thread_wake(struct weft_thread *thread, enum weft_wait wait);
 void weft_thread_interrupt(struct weft_thread *thread);
 
+/* Whether nothing but a stall could hold up its next few quick calls. */
+bool weft_thread_runs_undisturbed(const struct weft_thread *thread);
+
+/* Replies given in advance: forecast.c */
+
+void weft_forecast_note_request(struct weft_thread *thread, const struct weft_site *site);
+void weft_forecast_note_reply(struct weft_thread *thread);
+/* Just before the thread runs. */
+void weft_forecast_make(struct weft_thread *thread);
+/* Writes a call that the thread has taken into `channel`, as a request. */
+void weft_forecast_recall(const struct weft_forecast_call *made, struct weft_mailbox *channel);
+void weft_forecast_forget(struct weft_thread *thread);
+
 /* Waits: waits.c */
 
 /* Something has changed that its threads may poll for; with `io`, or block on. */
@@ -249,7 +269,7 @@ bool weft_process_write(struct weft_process *process, uint64_t address, const vo
                         size_t length);
 /* Sends a copy of `descriptor` with the reply. */
 bool weft_thread_reply_descriptor(struct weft_thread *thread, int descriptor);
-void weft_placement_begin(struct weft_placement *placement);
+void weft_placement_begin(struct weft_placement *placement, bool frugal);
 /* Before each exchange. */
 void weft_placement_prepare(struct weft_placement *placement, struct weft_thread *thread);
 void weft_placement_end(struct weft_placement *placement);
@@ -314,8 +334,9 @@ struct weft_chain {
 
 /* Sets `thread->chain` from its request, and returns the site of `call` there, or NULL. */
 const struct weft_site *weft_chain_site(struct weft_thread *thread, const char *call);
-/* The place just after the call that it last made. */
-const struct weft_site *weft_chain_return_site(struct weft_thread *thread);
+/* The place just after a call made there. */
+const struct weft_site *weft_chain_return_site(struct weft_engine *engine,
+                                               struct weft_chain *chain);
 /* The channel's frames, which point into it. */
 size_t weft_thread_frames(const struct weft_thread *thread, struct weft_frame *frames);
 void weft_chains_destroy(struct weft_chains *chains);
@@ -332,6 +353,10 @@ bool weft_signal_is_fault(int signal);
 const char *weft_device_request_name(const struct weft_thread *thread);
 enum weft_request_timing weft_device_request_timing(const struct weft_thread *thread,
                                                     uint64_t *cost_ns);
+bool weft_device_request_is_quick(const struct weft_thread *thread);
+/* Whether a thread waits instead of taking this reply at `chain`; and may be stalled after it. */
+bool weft_device_reply_pauses(const struct weft_chain *chain, const struct weft_call *reply);
+bool weft_device_reply_lingers(const struct weft_call *reply);
 /* Notes what it leaked, if `tidy`, and lets go of the device. */
 void weft_process_leave_device(struct weft_process *process, bool tidy);
 

@@ -5,7 +5,8 @@
  * its guests normally share one. Now and then the simulator lets the kernel move it. If it lands on
  * another core, that core was idle: it stays there, and both sides poll their shared memory instead
  * of sleeping. As soon as either has to wait for a processor, the guests join the simulator again.
- * Runs that began on the same core thus drift apart.
+ * An explored run never takes a second core, which another seed would put to better use; its guests
+ * just follow the simulator. Either way, runs that began on the same core drift apart.
  */
 #include <time.h>
 
@@ -45,8 +46,9 @@ static void gather(struct weft_placement *placement)
     pin(0, placement->guest_cpu);
 }
 
-void weft_placement_begin(struct weft_placement *placement)
+void weft_placement_begin(struct weft_placement *placement, bool frugal)
 {
+    placement->frugal = frugal;
     sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
     gather(placement);
 }
@@ -86,12 +88,13 @@ static void review_window(struct weft_placement *placement)
 static void review_move(struct weft_placement *placement)
 {
     int cpu = sched_getcpu();
-    if (cpu != placement->guest_cpu) {
-        placement->unpinned = 0;
+    bool moved = cpu != placement->guest_cpu;
+    placement->unpinned = moved ? 0 : placement->unpinned - 1;
+    if (moved && !placement->frugal) {
         placement->apart = true;
         pin(0, cpu);
         open_window(placement);
-    } else if (--placement->unpinned == 0) {
+    } else if (placement->unpinned == 0) {
         gather(placement);
         rest();
     }

@@ -43,6 +43,7 @@ struct weft_processes *weft_processes_create(struct weft_world *world, const cha
         .area_descriptor = -1,
         .courier = {-1, -1},
         .offered_channel = -1,
+        .understudy = WEFT_NEW(struct weft_mailbox),
         .slots_used = 1,
         .last_pid = WEFT_FIRST_PID,
     };
@@ -60,7 +61,7 @@ struct weft_processes *weft_processes_create(struct weft_world *world, const cha
     getrlimit(RLIMIT_NOFILE, &host->descriptor_limit);
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){host->descriptor_limit.rlim_max, host->descriptor_limit.rlim_max});
-    weft_placement_begin(&host->placement);
+    weft_placement_begin(&host->placement, weft_choice_open(host->engine, WEFT_CHOICE_STALL));
 
     if (strlen(libraries) >= PATH_MAX / 2 || strpbrk(libraries, ":;")) {
         weft_verdict_refuse(host->engine,
@@ -259,6 +260,7 @@ void weft_processes_destroy(struct weft_processes *processes)
     close_if_open(processes->courier[1]);
     close_if_open(processes->offered_channel);
     setrlimit(RLIMIT_NOFILE, &processes->descriptor_limit);
+    free(processes->understudy);
     free(processes->free_slots);
     free(processes->libraries);
     free(processes);

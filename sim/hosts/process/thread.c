@@ -2,7 +2,6 @@
 #include "sim/hosts/process/parts.h"
 
 enum {
-    CALL_NS = 50,
     WAKE_NS = 1000,
     /* Another thread counts as ready if it will run within this time. */
     READY_NS = 2 * WEFT_CALL_SLOW_NS,
@@ -145,46 +144,84 @@ static void absorb_touches(struct weft_thread *thread)
     }
 }
 
+static bool is_held(const struct weft_process *process)
+{
+    return process->doomed || process->stopped ||
+           process->paused_until_ns > process->host->engine->now_ns;
+}
+
+bool weft_thread_runs_undisturbed(const struct weft_thread *thread)
+{
+    const struct weft_thread *other;
+    TAILQ_FOREACH(other, &thread->process->threads, link) {
+        if (other != thread &&
+            (other->wait == WEFT_WAIT_POLLING || ready_in(other, &(uint64_t){0}))) {
+            return false;
+        }
+    }
+    return !is_held(thread->process) &&
+           thread->fruitless_calls + WEFT_FORECAST_CALLS <= PATIENT_CALLS;
+}
+
+static bool fail_as_damaged(struct weft_thread *thread)
+{
+    weft_verdict_fail(weft_thread_engine(thread), WEFT_FAILURE_CRASH,
+                      "%s on n%u overwrote the memory that it shares with weft",
+                      thread->process->name, thread->process->node);
+    return false;
+}
+
+/* Notes where the request was made, and returns when to answer it. */
+static enum weft_request_timing locate(struct weft_thread *thread, uint64_t *cost_ns)
+{
+    struct weft_mailbox *channel = thread->channel;
+    enum weft_request_timing timing = handler_of(channel->request)->timing;
+    *cost_ns = channel->request == WEFT_ASK_EXIT ? WEFT_CALL_SLOW_NS : WEFT_CALL_NS;
+    channel->name[sizeof channel->name - 1] = '\0';
+    const char *call = channel->name;
+    if (channel->request == WEFT_ASK_DEVICE) {
+        timing = weft_device_request_timing(thread, cost_ns);
+        call = weft_device_request_name(thread);
+    }
+    const struct weft_site *site = weft_chain_site(thread, call);
+    if (!site) {
+        return timing;
+    }
+    if (timing >= WEFT_AFTER_STALL || (timing == WEFT_AFTER_DEBT && site != thread->actor->site)) {
+        weft_actor_visit(thread->actor, site);
+    }
+    weft_forecast_note_request(thread, site);
+    return timing;
+}
+
 /* Returns whether the request can be answered now; otherwise the thread is scheduled. */
 static bool admit(struct weft_thread *thread)
 {
     struct weft_mailbox *channel = thread->channel;
-    const struct weft_request_handler *handler = handler_of(channel->request);
-    if (!handler) {
-        weft_verdict_fail(weft_thread_engine(thread), WEFT_FAILURE_CRASH,
-                          "%s on n%u overwrote the memory that it shares with weft",
-                          thread->process->name, thread->process->node);
-        return false;
+    uint32_t request = channel->request;
+    if (!handler_of(request)) {
+        return fail_as_damaged(thread);
     }
-    enum weft_ask request = handler->request;
-    if (request == WEFT_ASK_CHAIN || request == WEFT_ASK_LINGER) {
-        /* One depends on addresses and the other on the strategy, so they must change nothing. */
+    if (request == WEFT_ASK_CATCH_UP || request == WEFT_ASK_LINGER) {
+        /* Whether these are made depends on the strategy, so they must change nothing. */
         return true;
     }
-    enum weft_request_timing timing = handler->timing;
-    uint64_t cost_ns = request == WEFT_ASK_EXIT ? WEFT_CALL_SLOW_NS : CALL_NS;
-    channel->name[sizeof channel->name - 1] = '\0';
-    const char *call = channel->name;
-    if (request == WEFT_ASK_DEVICE) {
-        timing = weft_device_request_timing(thread, &cost_ns);
-        call = weft_device_request_name(thread);
-    }
-    const struct weft_site *site = weft_chain_site(thread, call);
-    bool stalls = timing == WEFT_AFTER_STALL;
-    if (site && (stalls || (timing == WEFT_AFTER_DEBT && site != thread->actor->site))) {
-        weft_actor_visit(thread->actor, site);
-    }
-    uint64_t delay_ns = stalls ? choose_stall(thread) + choose_precedence(thread) : 0;
-    if (request == WEFT_ASK_LOCK) {
-        /* A calm run does not make this request, so unperturbed it must change nothing. */
-        if (delay_ns == 0) {
+    uint64_t cost_ns;
+    enum weft_request_timing timing = locate(thread, &cost_ns);
+    uint64_t delay_ns = 0;
+    if (timing >= WEFT_AFTER_STALL) {
+        delay_ns = choose_stall(thread);
+        delay_ns += choose_precedence(thread);
+        /* A calm run makes no request for a lock, so unperturbed that must change nothing. */
+        if (request == WEFT_ASK_LOCK && delay_ns == 0) {
             return true;
         }
-    } else if (stalls) {
-        delay_ns += cost_ns + impatience_ns(thread);
+        delay_ns += request == WEFT_ASK_LOCK ? 0 : impatience_ns(thread);
+        delay_ns += timing == WEFT_AFTER_STALL ? cost_ns : 0;
     }
     absorb_touches(thread);
-    if (timing == WEFT_AT_ONCE) {
+    if (timing == WEFT_AT_ONCE ||
+        (timing == WEFT_UNLESS_STALLED && delay_ns == 0 && !is_held(thread->process))) {
         return true;
     }
     if (request != WEFT_ASK_DEVICE) {
@@ -193,30 +230,6 @@ static bool admit(struct weft_thread *thread)
     weft_thread_schedule(thread, channel->debt_ns + delay_ns);
     channel->debt_ns = 0;
     return false;
-}
-
-/* Lets it run until it has a request. False if it has ended instead. */
-static bool resume(struct weft_thread *thread)
-{
-    struct weft_process *process = thread->process;
-    struct weft_mailbox *channel = thread->channel;
-    channel->now_ns = process->host->engine->now_ns;
-    channel->pending_signals = weft_signals_pending(thread);
-    channel->pollers = process->host->pollers;
-    channel->chain = 0;
-    thread->disturbed = false;
-    thread->waking = WEFT_NOT_WOKEN;
-    thread->requesting = false;
-    thread->answered = false;
-    if (!process->real_pid && !weft_hosted_launch(process->hosted)) {
-        return false;
-    }
-    if (!weft_thread_exchange(thread)) {
-        weft_process_lost(process);
-        return false;
-    }
-    thread->requesting = true;
-    return true;
 }
 
 /*
@@ -232,7 +245,7 @@ static bool linger(struct weft_thread *thread)
     }
     const struct weft_site *site = actor->site;
     const struct weft_site *previous_site = actor->previous_site;
-    weft_actor_visit(actor, weft_chain_return_site(thread));
+    weft_actor_visit(actor, weft_chain_return_site(actor->engine, thread->chain));
     uint64_t stall_ns = choose_stall(thread);
     actor->site = site;
     actor->previous_site = previous_site;
@@ -255,6 +268,50 @@ static bool answer(struct weft_thread *thread)
         host->culprit = thread;
     }
     return done && !(thread->may_linger && linger(thread));
+}
+
+/* Makes the calls that the thread took from its forecast, as if it had asked for each. */
+static bool catch_up(struct weft_thread *thread)
+{
+    struct weft_mailbox *own = thread->channel;
+    struct weft_mailbox *understudy = thread->process->host->understudy;
+    uint32_t used = WEFT_MIN(own->forecast.used, (uint32_t)WEFT_FORECAST_CALLS);
+    bool as_forecast = true;
+    thread->channel = understudy;
+    for (uint32_t i = 0; as_forecast && i < used; i++) {
+        WEFT_PROBE("process.call_was_forecast");
+        weft_forecast_recall(&own->forecast.calls[i], understudy);
+        as_forecast = admit(thread) && answer(thread);
+    }
+    thread->channel = own;
+    return as_forecast || fail_as_damaged(thread);
+}
+
+/* Lets it run until it has a request. False if it has ended instead. */
+static bool resume(struct weft_thread *thread)
+{
+    struct weft_process *process = thread->process;
+    struct weft_mailbox *channel = thread->channel;
+    uint64_t now_ns = process->host->engine->now_ns;
+    channel->debt_ns -= WEFT_MIN(channel->debt_ns, now_ns - channel->now_ns);
+    channel->now_ns = now_ns;
+    channel->pending_signals = weft_signals_pending(thread);
+    channel->pollers = process->host->pollers;
+    channel->chain = 0;
+    thread->disturbed = false;
+    thread->waking = WEFT_NOT_WOKEN;
+    thread->requesting = false;
+    thread->answered = false;
+    if (!process->real_pid && !weft_hosted_launch(process->hosted)) {
+        return false;
+    }
+    weft_forecast_make(thread);
+    if (!weft_thread_exchange(thread)) {
+        weft_process_lost(process);
+        return false;
+    }
+    thread->requesting = true;
+    return catch_up(thread);
 }
 
 static void run(struct weft_task *task)
@@ -327,6 +384,7 @@ void weft_thread_end(struct weft_thread *thread)
     stop_waiting(thread, WEFT_NOT_WOKEN);
     weft_engine_cancel(process->host->engine, &thread->task);
     weft_signal_queue_clear(&thread->signals);
+    weft_forecast_forget(thread);
     TAILQ_REMOVE(&process->threads, thread, link);
     weft_slot_give(process->host, thread->slot);
     process->shared->threads--;

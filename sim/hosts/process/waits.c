@@ -53,7 +53,8 @@ static bool answer_nothing(struct weft_thread *thread, int64_t *args)
 }
 
 WEFT_ANSWERS(SYNC, WEFT_AFTER_STALL, answer_nothing);
-WEFT_ANSWERS(LOCK, WEFT_AFTER_STALL, answer_nothing);
+WEFT_ANSWERS(LOCK, WEFT_UNLESS_STALLED, answer_nothing);
+WEFT_ANSWERS(CATCH_UP, WEFT_AT_ONCE, answer_nothing);
 
 static bool answer_linger(struct weft_thread *thread, int64_t *args)
 {
