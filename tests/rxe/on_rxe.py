@@ -129,7 +129,8 @@ def ssh(guest):
                      for path in unpacked.glob("lib/openssh/sshd-*") if path.name in ("sshd-auth", "sshd-session"))
     guest.shell(f"""set -e; mkdir -p /run/sshd /run/keys; cd /run/keys
         printf 'root:*:0:0::/run/keys:/bin/sh\\nsshd:*:100:100::/run/sshd:/bin/false\\n' >passwd
-        busybox mount --bind passwd /etc/passwd; busybox mount --bind /dev/null /etc/shadow
+        echo 'root:*:::::::' >shadow
+        for name in passwd shadow; do busybox mount --bind $name /etc/$name; done
         ssh-keygen -q -t ed25519 -N '' -f host; ssh-keygen -q -t ed25519 -N '' -f user
         echo "[127.0.0.1]:2222 $(cat host.pub)" >known
         {unpacked}/sbin/sshd {parts} -f /dev/null -h $PWD/host -E $PWD/log -o ListenAddress=127.0.0.1:2222 \
@@ -162,12 +163,42 @@ def test_an_agent_that_fails_is_reported(guest):
     assert "no route" in done.stderr and "proxy n0 exited with status 255" in done.stderr
 
 
-def test_a_slurm_allocation_is_entered_with_srun(guest):
-    """A script stands in for srun, so this checks the command line and not Slurm."""
+def test_nodes_are_dealt_to_a_slurm_allocation_in_turn(guest):
+    """A script stands in for srun on two nodes. in_slurm.py has the real one, on one node."""
     done = guest.shell(f"""mkdir bin; printf '#!/bin/sh\\necho "$*" >>calls; shift 7; exec "$@"\\n' >bin/srun
         chmod +x bin/srun; PATH=$PWD/bin:$PATH SLURM_JOB_ID=1 SLURM_JOB_NUM_NODES=2 {VERBS} -n 3 -- true""")
     calls = (done.folder / "calls").read_text().splitlines()
     assert sorted(call.split("--relative ")[1][0] for call in calls) == ["0", "0", "1"]
+
+
+def test_a_waiting_rank_sleeps(guest):
+    (guest.folder / "idle.c").write_text("""#include <mpi.h>
+        #include <stdio.h>
+        #include <sys/resource.h>
+        #include <unistd.h>
+        int main(int count, char **words) {
+            struct rusage before, after;
+            int rank;
+            MPI_Init(&count, &words);
+            MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+            MPI_Barrier(MPI_COMM_WORLD);
+            getrusage(RUSAGE_SELF, &before);
+            sleep(2 * rank);
+            MPI_Barrier(MPI_COMM_WORLD);
+            getrusage(RUSAGE_SELF, &after);
+            if (rank == 0) printf("%ld", after.ru_nvcsw - before.ru_nvcsw);
+            return MPI_Finalize();
+        }""")
+    run(BUILD / "bin/weftcc", "idle.c", "-o", "idle", cwd=guest.folder)
+    # Polling gives up the processor of its own accord never, and napping does so thousands of times.
+    assert 1 <= int(guest.shell(f"{VERBS} -n 2 -- ../idle").stdout) < 200
+
+
+@pytest.mark.parametrize("limit_kib, status", [(2048, 0), (4, 3)])
+def test_the_limit_on_locked_memory_is_kept_or_named(guest, limit_kib, status):
+    path = written(guest, "traffic: [fragment: {from: 0, to: 1, size: 4MiB, count: 2}]")
+    done = guest.shell(f"ulimit -l {limit_kib}; setpriv --bounding-set -ipc_lock {VERBS} {path}", status=status)
+    assert status == 0 or "ulimit -l" in done.stderr
 
 
 def test_device_options_are_obeyed(guest):
