@@ -101,6 +101,7 @@ static void copy_own(struct weft_mpi_schedule *schedule, struct weft_mpi_data fr
                      struct weft_mpi_data to)
 {
     const char *packed = weft_mpi_plan_input(schedule, from, false);
+    weft_mpi_plan_watch(schedule, from);
     if (weft_mpi_planning(schedule)) {
         weft_mpi_unpack(&to, packed, weft_mpi_data_bytes(&to));
     }
@@ -250,6 +251,8 @@ static struct weft_mpi_schedule *rooted(struct weft_mpi_call *call, struct weft_
     }
     if (!how.outward) {
         schedule->input = from;
+    } else if (is_root && regular) {
+        schedule->input = whole(call, how.all, comm->peers.size);
     }
     size_t each = weft_mpi_data_bytes(&mine);
     if (regular && !comm->remote && comm->local.size > DIRECT_RANKS && each > 0 &&

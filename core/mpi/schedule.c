@@ -192,6 +192,19 @@ void weft_mpi_plan_delivery(struct weft_mpi_schedule *schedule, struct weft_mpi_
     }
 }
 
+static bool can_watch(const struct weft_mpi_schedule *schedule, size_t bytes)
+{
+    return weft_mpi_planning(schedule) && is_watched(schedule->call) && bytes > 0 &&
+           weft_mpi_guard_holds_back(schedule->call->mpi->referee, bytes);
+}
+
+void weft_mpi_plan_watch(struct weft_mpi_schedule *schedule, struct weft_mpi_data data)
+{
+    if (can_watch(schedule, weft_mpi_data_bytes(&data))) {
+        weft_mpi_plan_delivery(schedule, data, NULL);
+    }
+}
+
 const char *weft_mpi_plan_input(struct weft_mpi_schedule *schedule, struct weft_mpi_data data,
                                 bool copy)
 {
@@ -208,9 +221,7 @@ const char *weft_mpi_plan_input(struct weft_mpi_schedule *schedule, struct weft_
 char *weft_mpi_plan_output(struct weft_mpi_schedule *schedule, struct weft_mpi_data data)
 {
     size_t bytes = weft_mpi_data_bytes(&data);
-    bool held_back = weft_mpi_planning(schedule) && is_watched(schedule->call) && bytes > 0 &&
-                     weft_mpi_guard_holds_back(schedule->call->mpi->referee, bytes);
-    if (!held_back && weft_mpi_data_packed(&data)) {
+    if (!can_watch(schedule, bytes) && weft_mpi_data_packed(&data)) {
         return weft_mpi_data_start(&data);
     }
     char *packed = weft_mpi_plan_room(schedule, bytes);
@@ -233,6 +244,9 @@ void weft_mpi_plan_send_data(struct weft_mpi_schedule *schedule, int seat,
                              struct weft_mpi_data data, bool copy)
 {
     const char *from = weft_mpi_plan_input(schedule, data, copy);
+    if (!copy) {
+        weft_mpi_plan_watch(schedule, data);
+    }
     add_typed(schedule, (struct weft_mpi_step){SEND, .from = from, .seat = seat}, data);
 }
 
@@ -458,7 +472,7 @@ int weft_mpi_schedule_conclude(struct weft_mpi_call *call, const struct weft_mpi
     }
     for (size_t i = 0; i < schedule->step_count; i++) {
         const struct weft_mpi_step *step = &schedule->steps[i];
-        if (step->kind == DELIVER) {
+        if (step->kind == DELIVER && step->from) {
             weft_mpi_unpack(&step->data, step->from, weft_mpi_data_bytes(&step->data));
         }
     }

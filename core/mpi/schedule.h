@@ -27,7 +27,7 @@ struct weft_mpi_schedule {
     int error;
     bool broken;       /* A layer beneath has failed, so what is still expected may never come. */
     char *message;     /* About the error, or NULL. */
-    uint64_t checksum; /* Of the buffers that await a delivery, or 0. */
+    uint64_t checksum; /* Of the buffers that are watched or await a delivery, or 0. */
     size_t step_count;
     size_t step_capacity;
     size_t started;
@@ -89,6 +89,9 @@ char *weft_mpi_plan_output(struct weft_mpi_schedule *schedule, struct weft_mpi_d
 /* Unpacks `from` into the data when the schedule is concluded. */
 void weft_mpi_plan_delivery(struct weft_mpi_schedule *schedule, struct weft_mpi_data data,
                             const char *from);
+
+/* With a referee, a change to the data before a non-blocking schedule is concluded is misuse. */
+void weft_mpi_plan_watch(struct weft_mpi_schedule *schedule, struct weft_mpi_data data);
 
 /* Transfers of the program's data, whose types are checked. Empty data is not sent at all. */
 void weft_mpi_plan_send_data(struct weft_mpi_schedule *schedule, int seat,

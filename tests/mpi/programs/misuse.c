@@ -158,6 +158,23 @@ CASE(collective_result_changed)
     MPI_Wait(requests, IGNORE);
 }
 
+CASE(scattered_buffer_changed)
+{
+    MPI_Iscatter(data, 1, MPI_INT, other, 1, MPI_INT, 0, WORLD, requests); /* fails: was changed */
+    data[0]++;
+    MPI_Wait(requests, IGNORE);
+}
+
+CASE(varying_block_changed)
+{
+    const int n[] = {1, 1};
+    const int at[] = {0, 4};
+    MPI_Datatype type = MPI_INT;
+    MPI_Ialltoallv(data, n, at, type, other, n, at, type, WORLD, requests); /* fails: was changed */
+    data[at[!rank]]++;
+    MPI_Wait(requests, IGNORE);
+}
+
 CASE(overlapping_receives)
 {
     MPI_Irecv(data, 4, MPI_INT, !rank, 0, WORLD, &requests[0]);
