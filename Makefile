@@ -10,6 +10,9 @@ BUILD ?= build
 OPT ?= -O2
 JOBS ?= $(shell nproc)
 
+# Tests find the build here.
+export WEFT_BUILD := $(abspath $(BUILD))
+
 ifneq ($(filter-out sim verbs,$(BACKEND)),)
 $(error BACKEND must be sim or verbs, not '$(BACKEND)')
 endif

@@ -16,7 +16,7 @@ test-products: all $(TEST_PRODUCTS)
 test:
 	$(call need_packages,$(BUILD_PACKAGES) $(PACKAGES_test))
 	+@$(SUBMAKE) test-products
-	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini -n $(JOBS) $(or $(TESTS),tests)
+	@pytest-3 -c tests/pytest.ini -n $(JOBS) $(or $(TESTS),tests)
 
 LINTED = $(filter-out tests/stored/%,$(shell find $(LAYERS) -name '*.[ch]' -o -name '*.cpp'))
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(LINTED)))

@@ -9,7 +9,7 @@ INSTALLED = $(patsubst $(BUILD)/%,%,$(filter $(addprefix $(BUILD)/,bin/% lib/% l
 
 .PHONY: install deb
 install: all
-	@scenarios/package/install-tree $(BUILD) '$(DESTDIR)$(PREFIX)' $(sort $(INSTALLED))
+	@scenarios/package/install-tree $(BUILD) '$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))' $(sort $(INSTALLED))
 
 deb:
 	$(call need_packages,$(BUILD_PACKAGES) dpkg-dev)

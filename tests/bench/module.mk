@@ -9,4 +9,4 @@ $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%_main.o $(CORE_OB
 bench:
 	$(call need_packages,$(BUILD_PACKAGES) python3 ibverbs-utils)
 	+@$(SUBMAKE) all $(BENCH_PROGRAMS) $(BUILD)/tests/races/verbs/lost_wakeup
-	@WEFT_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests python3 -B tests/bench/bench.py $(BENCH)
+	@PYTHONPATH=tests python3 -B tests/bench/bench.py $(BENCH)

@@ -5,4 +5,4 @@ BROWSER_PACKAGES := chromium chromium-driver python3-selenium fonts-dejavu-core
 test-browser:
 	$(call need_packages,$(BUILD_PACKAGES) $(BROWSER_PACKAGES) python3-pytest)
 	+@$(SUBMAKE) all
-	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini tests/browser/in_chromium.py $(TESTS)
+	@pytest-3 -c tests/pytest.ini tests/browser/in_chromium.py $(TESTS)

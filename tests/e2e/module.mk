@@ -7,5 +7,5 @@ test-determinism:
 	$(call need_packages,$(BUILD_PACKAGES) $(PACKAGES_test))
 	+@$(SUBMAKE) all BACKEND=sim
 	+@$(SUBMAKE) all BACKEND=sim BUILD=$(BUILD)/other $(OTHER_BUILD)
-	@WEFT_BUILD=$(abspath $(BUILD)) WEFT_OTHER_BUILD=$(abspath $(BUILD)/other) WEFT_EXAMPLE_SEEDS=100 \
+	@WEFT_OTHER_BUILD="$$WEFT_BUILD/other" WEFT_EXAMPLE_SEEDS=100 \
 		pytest-3 -c tests/pytest.ini -n $(JOBS) tests/e2e/compare_builds.py tests/e2e/test_examples.py

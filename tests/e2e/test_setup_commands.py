@@ -60,6 +60,10 @@ def test_an_installed_tree_works_after_it_is_moved(tmp_path):
         "#include <mpi.h>\nint main(int c, char **v) { MPI_Init(&c, &v); return MPI_Finalize(); }\n")
     run(root / "bin" / "weftcc", "hello.c", "-o", "hello", cwd=tmp_path)
     run(root / "bin" / "weftexec", "-n", 2, "./hello", cwd=tmp_path)
+    flags = run("pkg-config", "--cflags", "--libs", root / "lib/pkgconfig/weft-mpi.pc").stdout.split()
+    run("cc", "hello.c", "-o", "plain", *flags, cwd=tmp_path)
+    run(installed, "run", "--strict", "-n", 2, "./plain", cwd=tmp_path)
+    assert all((root / f"share/man/man1/{path.name}.1").exists() for path in (root / "bin").iterdir())
 
     assert r"\-\-keep\-going" in (root / "share/man/man1/weft-explore.1").read_text()
     completed = run("bash", "-c", '. "$0"; COMP_WORDS=(weft run --ju); COMP_CWORD=2; _weft "$1"; echo $COMPREPLY',

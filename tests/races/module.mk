@@ -2,7 +2,7 @@
 .PHONY: races sweep
 races: setup
 	+@$(SUBMAKE) all
-	@WEFT_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests python3 -B tests/races/measure.py $(RACES)
+	@PYTHONPATH=tests python3 -B tests/races/measure.py $(RACES)
 
 sweep: setup
 	+@$(SUBMAKE) all

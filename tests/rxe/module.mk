@@ -12,14 +12,14 @@ $(BUILD)/tests/sshd/usr/sbin/sshd:
 test-rxe:
 	$(call need_packages,$(RXE_TEST_PACKAGES) procps)
 	+@$(SUBMAKE) all $(BUILD)/tests/sshd/usr/sbin/sshd
-	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini tests/rxe/on_rxe.py $(TESTS)
+	@pytest-3 -c tests/pytest.ini tests/rxe/on_rxe.py $(TESTS)
 
 test-rxe-slurm:
 	$(call need_packages,$(RXE_TEST_PACKAGES) procps slurmctld slurmd slurm-client munge)
 	+@$(SUBMAKE) all
-	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini tests/rxe/in_slurm.py
+	@pytest-3 -c tests/pytest.ini tests/rxe/in_slurm.py
 
 bench-rxe:
 	$(call need_packages,$(RXE_TEST_PACKAGES) perftest openmpi-bin libopenmpi-dev)
 	+@$(SUBMAKE) all
-	@WEFT_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests python3 tests/rxe/bench.py
+	@PYTHONPATH=tests python3 tests/rxe/bench.py

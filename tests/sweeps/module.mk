@@ -5,4 +5,4 @@ PACKAGES_test += parallel
 test-slurm:
 	$(call need_packages,$(BUILD_PACKAGES) $(PACKAGES_test) slurmctld slurmd slurm-client munge iproute2)
 	+@$(SUBMAKE) all
-	@WEFT_BUILD=$(abspath $(BUILD)) pytest-3 -c tests/pytest.ini tests/sweeps/under_slurm.py
+	@pytest-3 -c tests/pytest.ini tests/sweeps/under_slurm.py

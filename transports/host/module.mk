@@ -17,5 +17,6 @@ $(BUILD)/lib/libweft.so: $(CORE_OBJECTS) $(call objects,transports/verbs transpo
 		$(call objects,transports/host)
 	$(call step,LINK) $(LINK) -shared -Wl,-soname,libweft.so $^ -o $@ -libverbs
 
-$(BUILD)/lib/pkgconfig/weft.pc: transports/host/weft.pc.in $(FLAGS_FILE)
+vpath %.pc.in transports/host transports/mpi
+$(BUILD)/lib/pkgconfig/%.pc: %.pc.in $(FLAGS_FILE)
 	$(call step,GEN) sed 's/@VERSION@/$(VERSION)/' $< >$@

@@ -1,5 +1,5 @@
 # MPI on real verbs. Programs for the simulator link it too, though they never load it there.
-PRODUCTS += $(BUILD)/lib/$(MPI_SONAME) $(BUILD)/lib/libweft-mpi.so
+PRODUCTS += $(BUILD)/lib/$(MPI_SONAME) $(BUILD)/lib/libweft-mpi.so $(BUILD)/lib/pkgconfig/weft-mpi.pc
 
 $(BUILD)/lib/$(MPI_SONAME): $(CORE_OBJECTS) $(MPI_OBJECTS) \
 		$(call objects,$(addprefix transports/,verbs posix host mpi))
