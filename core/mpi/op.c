@@ -139,8 +139,9 @@ static void locate(enum code code, const char *in, const struct weft_mpi_data *p
     }
 }
 
-void weft_mpi_op_apply(struct weft_mpi *mpi, const struct weft_mpi_op *op, uintptr_t in,
-                       const struct weft_mpi_data *inout)
+/* inout = in op inout, for `count` elements laid out as `type` says. */
+static void apply(struct weft_mpi *mpi, const struct weft_mpi_op *op, uintptr_t in,
+                  const struct weft_mpi_data *inout)
 {
     if (op->function) {
         int count = (int)inout->count;
@@ -183,7 +184,7 @@ static enum weft_status apply_unpacked(struct weft_mpi *mpi, const struct weft_m
     weft_mpi_unpack(&data, in, bytes);
     data.address += span;
     weft_mpi_unpack(&data, inout, bytes);
-    weft_mpi_op_apply(mpi, op, first, &data);
+    apply(mpi, op, first, &data);
     weft_mpi_pack(&data, inout);
     weft_free(mpi->system, room);
     return WEFT_OK;
@@ -198,7 +199,7 @@ enum weft_status weft_mpi_op_apply_packed(struct weft_mpi *mpi, const struct wef
         size_t count = WEFT_MIN((bytes - done) / type->size, BATCH);
         struct weft_mpi_data data = {(uintptr_t)(inout + done), count, type};
         if (weft_mpi_contiguous(type, 2) && type->true_lb == 0) {
-            weft_mpi_op_apply(mpi, op, (uintptr_t)(in + done), &data);
+            apply(mpi, op, (uintptr_t)(in + done), &data);
         } else {
             status = apply_unpacked(mpi, op, data, in + done, inout + done);
         }
@@ -271,7 +272,7 @@ WEFT_MPI_DEFINE(Reduce_local, const void *inbuf, void *inoutbuf, int count, MPI_
     WEFT_MPI_REQUIRE(call, inbuf != inoutbuf || count == 0, MPI_ERR_BUFFER,
                      "the two buffers are the same");
     if (!call->error && count > 0) {
-        weft_mpi_op_apply(call->mpi, found, in.address, &inout);
+        apply(call->mpi, found, in.address, &inout);
     }
     return weft_mpi_leave(call);
 }

@@ -16,10 +16,6 @@ struct weft_mpi_op {
 const struct weft_mpi_op *weft_mpi_op(struct weft_mpi_call *call, MPI_Op handle,
                                       const struct weft_mpi_type *type);
 
-/* inout = in op inout, for `count` elements laid out as `type` says. */
-void weft_mpi_op_apply(struct weft_mpi *mpi, const struct weft_mpi_op *op, uintptr_t in,
-                       const struct weft_mpi_data *inout);
-
 /* The same on packed data. WEFT_ERR_MEMORY leaves it unchanged. */
 WEFT_MUST_CHECK enum weft_status weft_mpi_op_apply_packed(struct weft_mpi *mpi,
                                                           const struct weft_mpi_op *op,

@@ -166,6 +166,7 @@ def test_thread_keys_end_with_their_rank(tmp_path):
 def test_other_ways_to_print_and_to_ask_who_one_is(tmp_path):
     lines = host(tmp_path, "other_ways_to_print").stdout.splitlines()
     assert sorted(lines) == [f"hosting n{rank} a b" for rank in range(3)]
+    assert (tmp_path / "n2").read_text() == "never closed"
     host(tmp_path, "own_random_tables")
 
 

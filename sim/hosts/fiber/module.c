@@ -40,7 +40,8 @@ static ElfW(Dyn) * find_entry(const struct weft_module *module, ElfW(Sxword) tag
     return NULL;
 }
 
-uintptr_t weft_module_entry(const struct weft_module *module, ElfW(Sxword) tag)
+/* 0 if there is no such entry. */
+static uintptr_t entry_value(const struct weft_module *module, ElfW(Sxword) tag)
 {
     const ElfW(Dyn) *entry = find_entry(module, tag);
     return entry ? entry->d_un.d_val : 0;
@@ -49,7 +50,7 @@ uintptr_t weft_module_entry(const struct weft_module *module, ElfW(Sxword) tag)
 const void *weft_module_table(const struct weft_module *module, ElfW(Sxword) tag)
 {
     /* The dynamic linker adds the bias to some of these in place. */
-    uintptr_t value = weft_module_entry(module, tag);
+    uintptr_t value = entry_value(module, tag);
     return (const void *)(value < module->start ? value + module->bias : value);
 }
 
@@ -210,7 +211,7 @@ void weft_module_visit_copies(const struct weft_module *program, weft_copy_visit
     const ElfW(Sym) *symbols = weft_module_table(program, DT_SYMTAB);
     const char *names = weft_module_table(program, DT_STRTAB);
     unprotect(program);
-    for (size_t i = 0; i < weft_module_entry(program, DT_RELASZ) / sizeof *relocations; i++) {
+    for (size_t i = 0; i < entry_value(program, DT_RELASZ) / sizeof *relocations; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         if (is_copy(program, &relocations[i], symbol)) {
             visit(names + symbol->st_name, (void *)(program->bias + symbol->st_value),
@@ -242,10 +243,10 @@ static void rebind_table(const struct weft_module *module, const ElfW(Rela) * re
 void weft_module_rebind(const struct weft_module *module, weft_binder *choose, void *context)
 {
     unprotect(module);
-    rebind_table(module, weft_module_table(module, DT_RELA), weft_module_entry(module, DT_RELASZ),
+    rebind_table(module, weft_module_table(module, DT_RELA), entry_value(module, DT_RELASZ), choose,
+                 context);
+    rebind_table(module, weft_module_table(module, DT_JMPREL), entry_value(module, DT_PLTRELSZ),
                  choose, context);
-    rebind_table(module, weft_module_table(module, DT_JMPREL),
-                 weft_module_entry(module, DT_PLTRELSZ), choose, context);
 }
 
 struct redirection {

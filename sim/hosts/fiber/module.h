@@ -45,10 +45,7 @@ struct weft_module *weft_module_at(const void *address);
 /* The library that holds this address, which all ranks share and which does not become a module. */
 struct weft_module weft_module_view(const void *address);
 
-/* The value of an entry of the dynamic section, or 0. */
-uintptr_t weft_module_entry(const struct weft_module *module, ElfW(Sxword) tag);
-
-/* The same, for an entry that holds an address. */
+/* What an entry of the dynamic section points to. */
 const void *weft_module_table(const struct weft_module *module, ElfW(Sxword) tag);
 
 /* The program's copy of a library's variable, which the library is then bound to as well. */

@@ -69,11 +69,17 @@ void weft_fiber_pause(void)
     weft_resident_hold(weft_fiber_running->resident, next_pause_ns(weft_fiber_running));
 }
 
+/* Neither a child of fork nor one of several threads can hand over to the simulator. */
+static bool can_wait(const struct weft_fiber *fiber)
+{
+    return !fiber->library.forked && !weft_threads_running();
+}
+
 uint64_t weft_fiber_read_clock_ns(void)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     const struct weft_engine *engine = fiber->actor->engine;
-    if (fiber->clock_read_ns == engine->now_ns + 1 && !weft_threads_running()) {
+    if (fiber->clock_read_ns == engine->now_ns + 1 && can_wait(fiber)) {
         weft_fiber_pause();
     }
     fiber->clock_read_ns = engine->now_ns + 1;
@@ -84,7 +90,7 @@ uint64_t weft_fiber_sleep(uint64_t duration_ns)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     const struct weft_engine *engine = fiber->actor->engine;
-    if (fiber->library.forked || weft_threads_running()) {
+    if (!can_wait(fiber)) {
         return 0;
     }
     uint64_t until_ns = engine->now_ns + WEFT_MAX(duration_ns, SHORTEST_SLEEP_NS);

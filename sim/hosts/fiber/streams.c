@@ -286,10 +286,16 @@ static int rank_fflush(FILE *file)
 }
 WEFT_SUBSTITUTE(fflush, rank_fflush);
 
+/* A process flushes and closes its files as it ends. `file` may be NULL. */
+static FILE *own_file(FILE *file)
+{
+    return file ? weft_library_own(weft_fiber_running, file, close_file) : NULL;
+}
+
 static FILE *rank_fdopen(int descriptor, const char *mode)
 {
     return stream_numbered(descriptor) ? stream_numbered(descriptor)->file
-                                       : fdopen(descriptor, mode);
+                                       : own_file(fdopen(descriptor, mode));
 }
 WEFT_SUBSTITUTE(fdopen, rank_fdopen);
 
@@ -301,8 +307,7 @@ static FILE *rank_fopen(const char *path, const char *mode)
             return rank_fdopen(descriptor, mode);
         }
     }
-    FILE *file = weft_library_replace_entropy(fopen(path, mode));
-    return file ? weft_library_own(weft_fiber_running, file, close_file) : NULL;
+    return own_file(weft_library_replace_entropy(fopen(path, mode)));
 }
 WEFT_SUBSTITUTE(fopen, rank_fopen);
 WEFT_SUBSTITUTE(fopen64, rank_fopen);

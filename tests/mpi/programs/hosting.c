@@ -175,6 +175,7 @@ CASE(forks)
     assert(pipe(ends) == 0);
     if (fork() == 0) {
         dup2(ends[1], STDOUT_FILENO);
+        assert(usleep(1) == 0 && time(NULL) == time(NULL));
         printf("child\n");
         exit(0);
     }
@@ -309,6 +310,7 @@ CASE(other_ways_to_print)
     FILE *files[] = {fdopen(STDOUT_FILENO, "w"), fopen("/dev/stdout", "w")};
     assert(fputs(" a", files[0]) >= 0 && fclose(files[0]) == 0);
     assert(fputs(" b\n", files[1]) >= 0 && fclose(files[1]) == 0);
+    assert(fputs("never closed", fdopen(creat(names.nodename, 0600), "w")) >= 0);
 }
 
 CASE(own_random_tables)

@@ -109,7 +109,7 @@ CASE(operations)
     MPI_Op op = MPI_SUM;
     REFUSES(MPI_Op_create(PTR(ignore), true, PTR(&op)));
     REFUSES(MPI_Op_commutative(BAD(OP, MPI_OP_NULL, op), PTR(&number)));
-    REFUSES(MPI_Op_free(PTR(BAD(OP, &op, &op))));
+    REFUSES(MPI_Op_free(PTR(BAD(OP, &op, &(MPI_Op){MPI_OP_NULL}))));
 }
 
 #define GROUP(group) BAD(GROUP, MPI_GROUP_NULL, group)
