@@ -7,7 +7,7 @@
 
 #include "sim/engine/hash.h"
 
-enum { PLACES_MAX = 16 };
+enum { PLACES_MAX = 16, PLACES_SHOWN = 3 };
 
 /* Modules stay open for the life of the process, since what they say never changes. */
 struct module {
@@ -183,12 +183,30 @@ static char *describe_place(const struct weft_source_place *place)
                        : weft_string_format("%s", place->function);
 }
 
+/* Leaves out the middle of a chain of helpers in one header, so that their user is among the first.
+ */
+static size_t skip_helpers(struct weft_source_place *places, size_t count)
+{
+    size_t user = 1;
+    const char *file = places[0].file;
+    const char *extension = file ? strrchr(file, '.') : NULL;
+    while (extension && extension[1] == 'h' && user < count && places[user].file &&
+           strcmp(places[user].file, file) == 0) {
+        user++;
+    }
+    if (user < PLACES_SHOWN || user == count || !places[user].file) {
+        return count;
+    }
+    memmove(places + 1, places + user, (count - user) * sizeof *places);
+    return 1 + count - user;
+}
+
 char *weft_site_describe(const struct weft_site *site)
 {
     if (!site) {
         return weft_string_format("an unknown place");
     }
-    struct weft_source_place places[3];
+    struct weft_source_place places[2 * PLACES_SHOWN];
     size_t count = weft_site_places(site, places, WEFT_COUNT_OF(places));
     if (count == 0) {
         return site->frame_count == 0
@@ -196,6 +214,8 @@ char *weft_site_describe(const struct weft_site *site)
                    : weft_string_format("%s (%s+%#" PRIx64 ")", site->call,
                                         basename(site->frames[0].module), site->frames[0].offset);
     }
+    count = skip_helpers(places, count);
+    count = WEFT_MIN(count, (size_t)PLACES_SHOWN);
     char *chain = describe_place(&places[0]);
     for (size_t i = 1; i < count && (places[i].file || !places[0].file); i++) {
         char *caller = describe_place(&places[i]);
