@@ -9,6 +9,7 @@
 
 enum {
     OPTION_SEEDS = 0x710,
+    OPTION_SEED,
     OPTION_FIRST_SEED,
     OPTION_TIME,
     OPTION_SHARD,
@@ -21,6 +22,8 @@ enum { DEFAULT_SEEDS = 1000, JOBS_MAX = 1024, SHARDS_MAX = 1000000 };
 
 static const struct argp_option options[] = {
     {"seeds", OPTION_SEEDS, "N", 0, "Run N seeds (1000; with --time, as many as fit)"},
+    /* Otherwise taken as short for --seeds. */
+    {"seed", OPTION_SEED, "S", OPTION_HIDDEN},
     {"first-seed", OPTION_FIRST_SEED, "S", 0, "Start from seed S (1)"},
     {"time", OPTION_TIME, "DURATION", 0, "Start no more runs of a scenario after this real time"},
     {"jobs", 'j', "J", 0, "Do J runs at once (one for each processor)"},
@@ -85,6 +88,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case OPTION_SEEDS:
         explore->seeds = parse_positive(state, "--seeds", argument, INT64_MAX);
+        break;
+    case OPTION_SEED:
+        argp_error(
+            state,
+            "there is no --seed here; give --seeds N and --first-seed S, or use 'weft run --seed'");
         break;
     case OPTION_FIRST_SEED:
         explore->first_seed = weft_cli_count(state, "--first-seed", argument);

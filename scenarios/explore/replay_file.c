@@ -70,14 +70,6 @@ static char *check_version(const char *name, json_t *json)
     return NULL;
 }
 
-static bool parse_number(const char *text, int base, uint64_t *number)
-{
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, base);
-    return errno == 0 && end != text && *end == '\0';
-}
-
 static bool parse_kind(const char *text, enum weft_failure_kind *kind)
 {
     for (*kind = 0; weft_failure_names[*kind]; ++*kind) {
@@ -111,8 +103,8 @@ static char *decode(struct weft_replay *replay, const char *name)
                                       .recorded = true,
                                       .recording = WEFT_RECORD_PLACES,
                                       .expected = &replay->landmarks};
-    if (!parse_number(seed, 10, &replay->plan.seed) || !parse_number(digest, 16, &replay->digest) ||
-        !parse_kind(kind, &replay->kind) ||
+    if (!weft_json_parse_number(seed, 10, &replay->plan.seed) ||
+        !weft_json_parse_number(digest, 16, &replay->digest) || !parse_kind(kind, &replay->kind) ||
         (choices && !weft_schedule_from_json(&replay->schedule, choices)) ||
         !weft_landmarks_from_json(&replay->landmarks, landmarks)) {
         return complain(name, "its seed, digest, failure, choices or landmarks are damaged");

@@ -129,7 +129,7 @@ static uint64_t number_at(json_t *object, const char *key)
     return (uint64_t)json_integer_value(json_object_get(object, key));
 }
 
-static bool parse_number(const char *text, int base, uint64_t *value)
+bool weft_json_parse_number(const char *text, int base, uint64_t *value)
 {
     char *end;
     errno = 0;
@@ -222,12 +222,13 @@ bool weft_result_from_json(struct weft_result *result, json_t *json)
     read_lines(&result->notes, json_object_get(json, "notes"));
     read_lines(&result->warnings, json_object_get(json, "warnings"));
     read_lines(&result->left_out, json_object_get(json, "left_out"));
-    bool good =
-        result->scenario && result->backend && seed && parse_number(seed, 10, &result->seed) &&
-        (!digest || parse_number(digest, 16, &result->digest)) && read_verdict(result, json) &&
-        read_counts(result, json_object_get(json, "counters"), weft_result_count) &&
-        read_counts(result, json_object_get(json, "probes"), weft_result_count_probe) &&
-        read_items(result, json_object_get(json, "traffic"));
+    bool good = result->scenario && result->backend && seed &&
+                weft_json_parse_number(seed, 10, &result->seed) &&
+                (!digest || weft_json_parse_number(digest, 16, &result->digest)) &&
+                read_verdict(result, json) &&
+                read_counts(result, json_object_get(json, "counters"), weft_result_count) &&
+                read_counts(result, json_object_get(json, "probes"), weft_result_count_probe) &&
+                read_items(result, json_object_get(json, "traffic"));
     if (!good) {
         weft_result_release(result);
     }

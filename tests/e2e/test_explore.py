@@ -218,6 +218,7 @@ def test_a_bad_replay_file_is_refused(tmp_path, replay_file, change, complaint):
     assert complaint in weft(tmp_path, "replay", replay_file, status=2).stderr
 
 
-@pytest.mark.parametrize("options", [["--seeds", "0"], ["--shard", "3/2"], ["--shard", "2"], ["-j0"]])
+@pytest.mark.parametrize("options", [["--seeds", "0"], ["--shard", "3/2"], ["--shard", "2"], ["-j0"],
+                                     ["--seed", "3"]])
 def test_bad_options_are_refused(tmp_path, options):
     weft(tmp_path, "explore", scenario(tmp_path, SMALL), *options, status=2)
