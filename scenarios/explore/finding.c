@@ -47,6 +47,14 @@ static enum weft_attempt attempt(struct weft_shrinker *shrinker,
     return fails ? WEFT_ATTEMPT_FAILS : WEFT_ATTEMPT_DIFFERS;
 }
 
+static enum weft_attempt reanchor(struct weft_shrinker *shrinker,
+                                  const struct weft_schedule *candidate, struct weft_schedule *made)
+{
+    WEFT_CONTAINER_OF(shrinker, struct inquiry, shrinker)->plan.recording =
+        WEFT_RECORD_ANCHORS_BY_VISITS;
+    return attempt(shrinker, candidate, made);
+}
+
 void weft_finding_tell(struct weft_trial *trial, const char *heading)
 {
     char *story;
@@ -143,12 +151,12 @@ static char *shrink(struct inquiry *inquiry, struct weft_trial *trial)
 bool weft_finding_investigate(const struct weft_subject *subject, const struct weft_plan *plan,
                               const char *folder, struct weft_result *result)
 {
-    struct inquiry inquiry = {.shrinker.attempt = attempt,
+    struct inquiry inquiry = {.shrinker = {.attempt = attempt, .reanchor = reanchor},
                               .subject = subject,
                               .plan = *plan,
                               .deadline_ns = weft_wall_clock_ns() + shrinking_ns};
     inquiry.plan.recorded = true;
-    inquiry.plan.recording = WEFT_RECORD_ANSWERS;
+    inquiry.plan.recording = WEFT_RECORD_ANCHORS_BY_SENDS;
     struct weft_trial trial;
     weft_trial_isolate(subject, &inquiry.plan, &trial);
     /* A fork's death is worded by whoever saw it, so for a crash the kind must do. */
@@ -183,9 +191,6 @@ void weft_run_recorded(struct weft_platform *platform, const struct weft_run_req
     struct weft_trial trial;
     weft_trial_run_verified(&subject, &plan, &trial);
     if (trial.result.outcome == WEFT_OUTCOME_FAIL) {
-        for (size_t i = 0; i < trial.schedule.count; i++) {
-            trial.schedule.decisions[i].anchor = 0;
-        }
         trial.result.replay = weft_replay_write(request->out, &subject, &plan, &trial);
     }
     *result = trial.result;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
+#include "sim/explore/anchors.h"
 #include "sim/explore/strategy.h"
 #include "sim/explore/visits.h"
 
@@ -14,6 +15,7 @@ struct recorder {
     struct weft_schedule *schedule;
     struct weft_gazetteer *gazetteer;
     struct weft_visits *visits;
+    struct weft_anchors anchors;
 };
 
 static uint64_t mix_text(uint64_t key, const char *text)
@@ -40,10 +42,9 @@ static uint32_t record(struct weft_strategy *strategy, const struct weft_choice 
                                      .answer = answer,
                                      .max = choice->max,
                                      .at_ns = actor->engine->now_ns};
-    if (recorder->recording == WEFT_RECORD_ANSWERS) {
-        decision.anchor =
-            weft_anchor_of(choice, weft_visits_add(&recorder->visits, weft_place_key(choice)));
-    } else {
+    if (recorder->anchors.anchoring) {
+        decision.anchor = weft_anchors_next(&recorder->anchors, choice);
+    } else if (recorder->recording != WEFT_RECORD_ANSWERS) {
         decision.before = *weft_gazetteer_find(&recorder->gazetteer, actor->site);
         decision.after = *weft_gazetteer_find(&recorder->gazetteer, actor->previous_site);
         decision.occurrence = count_occurrence(recorder, &decision);
@@ -74,6 +75,10 @@ struct weft_strategy *weft_recorder_create(struct weft_strategy *strategy,
                                   .recorded = strategy,
                                   .recording = recording,
                                   .schedule = schedule};
+    recorder->anchors.anchoring = recording == WEFT_RECORD_ANCHORS_BY_SENDS ? WEFT_ANCHORING_SENDS
+                                  : recording == WEFT_RECORD_ANCHORS_BY_VISITS
+                                      ? WEFT_ANCHORING_VISITS
+                                      : WEFT_ANCHORING_NONE;
     return &recorder->strategy;
 }
 
@@ -82,5 +87,6 @@ void weft_recorder_destroy(struct weft_strategy *strategy)
     struct recorder *recorder = WEFT_CONTAINER_OF(strategy, struct recorder, strategy);
     weft_gazetteer_destroy(recorder->gazetteer);
     weft_visits_destroy(recorder->visits);
+    weft_anchors_release(&recorder->anchors);
     free(recorder);
 }

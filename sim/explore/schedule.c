@@ -1,8 +1,8 @@
 #include "sim/explore/schedule.h"
 
 #include "sim/engine/hash.h"
+#include "sim/explore/anchors.h"
 #include "sim/explore/strategy.h"
-#include "sim/explore/visits.h"
 
 static char *copy_text(const char *text)
 {
@@ -47,19 +47,17 @@ struct answer {
 struct playback {
     struct weft_strategy strategy;
     struct weft_strategy *fallback;
-    bool anchored;
-    struct weft_visits *visits;
+    struct weft_anchors anchors;
     struct answer *table;
     struct answer answers[];
 };
 
-/* `visit` counts this one among the visits to its place, and matters only with anchors. */
+/* `anchor` is 0 if the schedule goes by index. */
 static const struct answer *answer_for(const struct playback *playback,
-                                       const struct weft_choice *choice, uint32_t visit)
+                                       const struct weft_choice *choice, uint64_t anchor)
 {
-    uint64_t key = playback->anchored
-                       ? weft_anchor_of(choice, visit)
-                       : weft_choice_key(choice->actor->key, choice->kind, choice->index);
+    uint64_t key =
+        anchor ? anchor : weft_choice_key(choice->actor->key, choice->kind, choice->index);
     struct answer *answer;
     HASH_FIND(hh, playback->table, &key, sizeof key, answer);
     return answer;
@@ -68,9 +66,9 @@ static const struct answer *answer_for(const struct playback *playback,
 static uint32_t play(struct weft_strategy *strategy, const struct weft_choice *choice)
 {
     struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
-    uint32_t visit =
-        playback->anchored ? weft_visits_add(&playback->visits, weft_place_key(choice)) : 0;
-    const struct answer *answer = answer_for(playback, choice, visit);
+    struct weft_anchors *anchors = &playback->anchors;
+    const struct answer *answer =
+        answer_for(playback, choice, anchors->anchoring ? weft_anchors_next(anchors, choice) : 0);
     return answer ? WEFT_MIN(answer->value, choice->max)
                   : weft_strategy_ask(playback->fallback, choice);
 }
@@ -79,8 +77,9 @@ static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice 
                        struct weft_lead lead)
 {
     const struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
-    uint32_t visit = weft_visits_count(playback->visits, weft_place_key(choice)) + lead.visits + 1;
-    return !answer_for(playback, choice, visit) &&
+    const struct weft_anchors *anchors = &playback->anchors;
+    return !answer_for(playback, choice,
+                       anchors->anchoring ? weft_anchors_peek(anchors, choice, lead.visits) : 0) &&
            weft_strategy_stays_calm(playback->fallback, choice, lead);
 }
 
@@ -95,9 +94,9 @@ struct weft_strategy *weft_playback_create(const struct weft_schedule *schedule,
     for (size_t i = 0; i < schedule->count; i++) {
         const struct weft_decision *decision = &schedule->decisions[i];
         struct answer *answer = &playback->answers[i];
-        playback->anchored = decision->anchor != 0;
+        playback->anchors.anchoring = weft_anchoring_of(decision->anchor);
         answer->key =
-            playback->anchored
+            decision->anchor
                 ? decision->anchor
                 : weft_choice_key(weft_hash_bytes(decision->actor, strlen(decision->actor)),
                                   decision->kind, decision->index);
@@ -112,6 +111,6 @@ void weft_playback_destroy(struct weft_strategy *strategy)
 {
     struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
     HASH_CLEAR(hh, playback->table);
-    weft_visits_destroy(playback->visits);
+    weft_anchors_release(&playback->anchors);
     free(playback);
 }

@@ -10,9 +10,8 @@ struct weft_decision {
     uint32_t index;
     uint32_t answer;
     /*
-     * If not 0, it finds the choice instead of `index`. Removing a stall changes how often a loop
-     * polls, and so every later index, but not which visit to a place this is. Anchors hold only
-     * for one build, so replay files go by index.
+     * If not 0, it finds the choice instead of `index`: see anchors.h. Anchors hold only for one
+     * build, so replay files go by index.
      */
     uint64_t anchor;
     /* The rest says what it met with, and does not affect playback. */

@@ -37,6 +37,13 @@ static void reset_proposal(struct search *search)
     }
 }
 
+static void adopt(struct search *search, const struct weft_schedule *made)
+{
+    weft_schedule_release(search->best);
+    *search->best = *made;
+    reset_proposal(search);
+}
+
 /* Runs the proposal if it changes anything, and adopts it if it still fails. */
 static bool try_proposal(struct search *search)
 {
@@ -59,10 +66,10 @@ static bool try_proposal(struct search *search)
     weft_schedule_release(&candidate);
     search->given_up |= attempt == WEFT_ATTEMPT_GIVE_UP;
     if (attempt == WEFT_ATTEMPT_FAILS) {
-        weft_schedule_release(search->best);
-        *search->best = made;
+        adopt(search, &made);
+    } else {
+        reset_proposal(search);
     }
-    reset_proposal(search);
     return attempt == WEFT_ATTEMPT_FAILS;
 }
 
@@ -173,6 +180,25 @@ static void shorten_delays(struct search *search)
     }
 }
 
+static void drop_decisions(struct search *search)
+{
+    do {
+        drop_ranges(search);
+    } while (merge_delays(search));
+}
+
+/* A decision may be needed only because the anchor of a later one moves without it. */
+static void drop_under_other_anchors(struct search *search)
+{
+    struct weft_shrinker *shrinker = search->shrinker;
+    struct weft_schedule renamed = {0};
+    if (search->best->count > 2 && !search->given_up && shrinker->reanchor &&
+        shrinker->reanchor(shrinker, search->best, &renamed) == WEFT_ATTEMPT_FAILS) {
+        adopt(search, &renamed);
+        drop_decisions(search);
+    }
+}
+
 bool weft_shrink(struct weft_shrinker *shrinker, struct weft_schedule *schedule)
 {
     struct search search = {shrinker, schedule, weft_sim_calloc(schedule->count, sizeof(uint32_t)),
@@ -180,9 +206,8 @@ bool weft_shrink(struct weft_shrinker *shrinker, struct weft_schedule *schedule)
     reset_proposal(&search);
     keep_last(&search);
     drop_kinds(&search);
-    do {
-        drop_ranges(&search);
-    } while (merge_delays(&search));
+    drop_decisions(&search);
+    drop_under_other_anchors(&search);
     shorten_delays(&search);
     free(search.answers);
     return !search.given_up;

@@ -13,6 +13,10 @@ struct weft_shrinker {
      */
     enum weft_attempt (*attempt)(struct weft_shrinker *shrinker,
                                  const struct weft_schedule *candidate, struct weft_schedule *made);
+    /* Optional: the same, but from then on what is made has anchors of another kind. */
+    enum weft_attempt (*reanchor)(struct weft_shrinker *shrinker,
+                                  const struct weft_schedule *candidate,
+                                  struct weft_schedule *made);
     uint32_t fixed_kinds; /* Bit 1 << kind: decisions to leave as they are. */
 };
 

@@ -1,6 +1,7 @@
 #include "sim/explore/strategy.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/random.h"
 #include "sim/explore/visits.h"
@@ -18,17 +19,18 @@ enum tactic {
     AMBUSH,     /* When any process reaches a new place, disturb everything for a moment. */
     BURSTS,     /* Disturb everything now and then, which leaves budget for long delays late on. */
     SLOW_PATHS, /* Delay the requests, packets or completions of a few queue pairs. */
+    DUETS,      /* Hold one actor up, and meanwhile hold another up for longer, again and again. */
     NOISE,      /* A little of everything. */
 };
 
 /* Seeds take these in turn, so that any ten in a row try every tactic. */
 static const enum tactic rota[] = {AMBUSH,  SPARSE, SLOW_PATHS, HOT_SITES,  PRIORITIES,
-                                   LAGGARD, NOISE,  BURSTS,     RARE_SITES, HOT_SITES};
+                                   LAGGARD, NOISE,  BURSTS,     RARE_SITES, DUETS};
 
 /* Keeps the seed's uses apart. */
 enum purpose { FOR_SETTINGS, FOR_CHOICE, FOR_PLACE, FOR_ACTOR, FOR_KIND, FOR_LENGTH, FOR_EPOCH };
 
-enum { JITTER_NS = 64, LONG_BITS = 19, EPOCH_BITS_MAX = 13, LAGGARD_TURNS = 4 };
+enum { JITTER_NS = 64, DUET_BITS = 16, LONG_BITS = 19, EPOCH_BITS_MAX = 13, LAGGARD_TURNS = 4 };
 
 /* In choices of a delay: how long an ambush or a burst lasts, and a lull that makes a place rare.
  */
@@ -38,6 +40,13 @@ struct place {
     uint64_t key;
     uint32_t visits; /* Counting this one. */
     uint64_t step;   /* At which it is reached. */
+};
+
+struct duet {
+    const struct weft_actor *leader; /* NULL once another has joined it. */
+    uint64_t length_ns;              /* Of the leader's delay. */
+    uint64_t ends_ns;
+    uint64_t count;
 };
 
 struct seeded {
@@ -53,6 +62,7 @@ struct seeded {
     uint64_t novelty;          /* The step at which a place was last new. */
     uint64_t rarity_ends;      /* As `ambush_ends`, for a place that was new after a lull. */
     uint64_t callers;          /* How many processes have made a call so far. */
+    struct duet duet;          /* The latest. */
     struct weft_visits *roles; /* By actor: 1 for a caller, and 2 for one that lags. */
     struct weft_visits *visits;
     struct weft_visits *delays; /* Given so far, by place. */
@@ -104,6 +114,42 @@ static void note_new_place(struct seeded *seeded, const struct weft_choice *choi
     }
 }
 
+static bool duet_under_way(const struct seeded *seeded, const struct weft_choice *choice)
+{
+    return choice->actor->engine->now_ns < seeded->duet.ends_ns;
+}
+
+/* Tactics that wait for new places have nothing else to do during a lull. */
+static bool plays_duet(const struct seeded *seeded, const struct weft_choice *choice,
+                       const struct place *place)
+{
+    bool waits =
+        seeded->tactic == SPARSE || seeded->tactic == RARE_SITES || seeded->tactic == AMBUSH;
+    bool starts = seeded->tactic == DUETS || (waits && place->step > seeded->novelty + LULL_STEPS);
+    return choice->kind != WEFT_CHOICE_LINGER &&
+           (duet_under_way(seeded, choice) || (starts && place->step >= seeded->rarity_ends));
+}
+
+static bool is_around_send(const struct weft_actor *actor)
+{
+    bool returned = actor->site && strcmp(actor->site->call, WEFT_SITE_RETURN) == 0;
+    return weft_site_sends(returned ? actor->previous_site : actor->site);
+}
+
+/* Others see a process mostly by what it sends, so the stalls that matter are mostly there. */
+static double duet_urge(const struct seeded *seeded, const struct weft_choice *choice)
+{
+    const struct duet *duet = &seeded->duet;
+    bool under_way = duet_under_way(seeded, choice);
+    if (under_way && (!duet->leader || duet->leader == choice->actor)) {
+        return 0;
+    }
+    double chance = choice->kind != WEFT_CHOICE_STALL ? 0.01
+                    : is_around_send(choice->actor)   ? 0.25
+                                                      : 0.04;
+    return under_way ? 2 * chance : chance;
+}
+
 /* The chance that the seed's tactic gives this delay. */
 static double urge(const struct seeded *seeded, const struct weft_choice *choice,
                    const struct place *place)
@@ -114,8 +160,14 @@ static double urge(const struct seeded *seeded, const struct weft_choice *choice
         return rate_of(seeded, choice->kind);
     }
     /* A path first taken deep into a run gets one chance, so every tactic makes use of it. */
+    if (place->step < seeded->rarity_ends && place->visits == 1) {
+        return 0.5;
+    }
+    if (plays_duet(seeded, choice, place)) {
+        return duet_urge(seeded, choice);
+    }
     if (place->step < seeded->rarity_ends) {
-        return place->visits == 1 ? 0.5 : seeded->tactic == AMBUSH ? 0.4 : seeded->share;
+        return seeded->tactic == AMBUSH ? 0.4 : seeded->share;
     }
     switch (seeded->tactic) {
     case SPARSE:
@@ -144,35 +196,66 @@ static double urge(const struct seeded *seeded, const struct weft_choice *choice
         return !stall && picks(seeded, FOR_ACTOR, choice->actor->key + choice->kind + epoch, 0.4)
                    ? 2 * seeded->share
                    : 0;
+    case DUETS:
     case NOISE:
         break;
     }
     return seeded->share / 2;
 }
 
+/* Delays get shorter as `earlier` ones mount up, so that the budget lasts a long run. */
+static uint64_t fair_length_ns(const struct seeded *seeded, unsigned bits, uint64_t earlier,
+                               uint64_t random)
+{
+    uint64_t scale_ns = WEFT_MIN(UINT64_C(1) << bits, seeded->budget_ns / (32 + 16 * earlier));
+    return scale_ns / 2 + (random & UINT32_MAX) % (scale_ns + 1);
+}
+
+static uint64_t solo_length_ns(struct seeded *seeded, const struct weft_choice *choice,
+                               uint64_t key, uint64_t random)
+{
+    /* Places differ in length too, so that one stall can outlast another. */
+    unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, key) % 3;
+    if (choice->kind == WEFT_CHOICE_LINGER || seeded->tactic == LAGGARD) {
+        bits = WEFT_MAX(bits, (unsigned)LONG_BITS);
+    }
+    return fair_length_ns(seeded, bits, weft_visits_add(&seeded->delays, key), random);
+}
+
+/* Starts a duet, or joins the one under way for long enough that its leader gets well ahead. */
+static uint64_t duet_length_ns(struct seeded *seeded, const struct weft_choice *choice,
+                               uint64_t random)
+{
+    struct duet *duet = &seeded->duet;
+    uint64_t now_ns = choice->actor->engine->now_ns;
+    if (duet_under_way(seeded, choice)) {
+        duet->leader = NULL;
+        duet->ends_ns += duet->length_ns / 2;
+    } else {
+        unsigned bits = WEFT_MAX(seeded->length_bits, (unsigned)DUET_BITS);
+        duet->leader = choice->actor;
+        duet->length_ns = WEFT_MIN(fair_length_ns(seeded, bits, ++duet->count, random),
+                                   WEFT_MIN(choice->max, (uint32_t)WEFT_STALL_MAX_NS / 2));
+        duet->ends_ns = now_ns + duet->length_ns;
+    }
+    return duet->ends_ns - now_ns;
+}
+
 static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *choice,
                              uint64_t random)
 {
     uint64_t key = weft_place_key(choice);
-    const struct place *place =
-        &(struct place){key, weft_visits_add(&seeded->visits, key), ++seeded->steps};
-    if (place->visits == 1) {
+    struct place place = {key, weft_visits_add(&seeded->visits, key), ++seeded->steps};
+    if (place.visits == 1) {
         note_new_place(seeded, choice);
     }
     double roll = weft_unit_interval(random);
     uint64_t length_ns = 0;
-    if (roll < urge(seeded, choice, place)) {
-        /* Places differ in length too, so that one stall can outlast another. */
-        unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, key) % 3;
-        bits = choice->kind == WEFT_CHOICE_LINGER || seeded->tactic == LAGGARD
-                   ? WEFT_MAX(bits, (unsigned)LONG_BITS)
-                   : bits;
-        /* A place's delays get shorter as they mount up, so that the budget lasts a long run. */
-        uint64_t fair_ns =
-            seeded->budget_ns / (32 + 16 * (uint64_t)weft_visits_add(&seeded->delays, key));
-        uint64_t scale_ns = WEFT_MIN(UINT64_C(1) << bits, fair_ns);
-        length_ns = scale_ns / 2 + (random & UINT32_MAX) % (scale_ns + 1);
-    } else if (choice->kind == WEFT_CHOICE_PACKET_DELAY && roll * place->visits < 0.5) {
+    if (roll < urge(seeded, choice, &place)) {
+        length_ns = plays_duet(seeded, choice, &place)
+                        ? duet_length_ns(seeded, choice, random)
+                        : solo_length_ns(seeded, choice, key, random);
+    } else if (choice->kind == WEFT_CHOICE_PACKET_DELAY && roll * place.visits < 0.5) {
         /* Breaks ties differently in every seed, whatever its tactic finds to do. */
         length_ns = 1 + random % JITTER_NS;
     }

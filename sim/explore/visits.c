@@ -40,7 +40,7 @@ uint64_t weft_place_key(const struct weft_choice *choice)
            (actor->previous_site ? 5 * actor->previous_site->key : 0);
 }
 
-uint64_t weft_anchor_of(const struct weft_choice *choice, uint32_t visit)
+bool weft_site_sends(const struct weft_site *site)
 {
-    return weft_mix(weft_place_key(choice), visit) >> 1 | 1;
+    return site && strcasestr(site->call, "send");
 }

@@ -15,7 +15,7 @@ void weft_visits_destroy(struct weft_visits *visits);
 /* Names a choice's place: its actor and kind, and the step from one site to the next. */
 uint64_t weft_place_key(const struct weft_choice *choice);
 
-/* Names a choice by its place and which visit to that it is. Never 0, and fits 63 bits. */
-uint64_t weft_anchor_of(const struct weft_choice *choice, uint32_t visit);
+/* Whether the call there sends something, by verbs, MPI or a socket. `site` may be NULL. */
+bool weft_site_sends(const struct weft_site *site);
 
 #endif

@@ -28,4 +28,4 @@ $(BUILD)/tests/races/verbs/%: tests/races/verbs/%.c $(wildcard tests/races/verbs
 .PHONY: test-hosted
 test-hosted:
 	$(call need_packages,openmpi-bin libopenmpi-dev)
-	+@WEFT_THOROUGH=1 $(MAKE) test TESTS='$(or $(TESTS),tests/hosted tests/races/verbs)'
+	+@WEFT_THOROUGH=1 $(MAKE) test TESTS='$(or $(TESTS),tests/hosted)'

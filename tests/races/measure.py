@@ -1,16 +1,16 @@
-"""make races: the table of docs/races.md. It fails unless every race is found, shrunk and cleared."""
+"""make races: the tables of docs/races.md. It fails unless every race is found, shrunk and cleared."""
 import json
 import shutil
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from corpus import NAMES, SOURCES, edit, pair
 from harness import ROOT, run, weft
 
 BUGGY_SEEDS, FIXED_SEEDS, REPLAYS = 400, 2000, 20
-LONG = {"timeout": 7200}
+MOST_SEEDS, FEW_SEEDS, MOST_CHOICES = 200, 10, 5
+TIMEOUT = 7200
 
 
 def build(folder: Path) -> None:
@@ -35,24 +35,45 @@ def check_finding(folder: Path, found: dict) -> int:
     return len(json.loads(replay.read_text())["choices"])
 
 
-def measure(name: str, folder: Path) -> None:
+def measure(name: str, folder: Path) -> set[int]:
+    """Prints the program's row, and returns the seeds at which its buggy form fails."""
     shutil.copy(SOURCES / f"{name}.c", folder / "race.c")
     build(folder)
     failures = weft(folder, "explore", pair(folder, "./race", "buggy"), "--seeds", BUGGY_SEEDS,
-                    "--keep-going", status=1, **LONG).json["runs"]
-    weft(folder, "explore", pair(folder, "./race", "fixed"), "--seeds", FIXED_SEEDS, **LONG)
+                    "--keep-going", status=1, timeout=TIMEOUT).json["runs"]
+    weft(folder, "explore", pair(folder, "./race", "fixed"), "--seeds", FIXED_SEEDS, timeout=TIMEOUT)
     seeds = [int(failure["seed"]) for failure in failures]
     gaps = [after - before for before, after in zip([0, *seeds], [*seeds, BUGGY_SEEDS + 1])]
     typical = sum(gap * (gap + 1) / 2 for gap in gaps) / sum(gaps)
     choices = check_finding(folder, failures[0])
-    turns = " ".join(str(turn) for turn, _ in Counter(seed % 10 for seed in seeds).most_common(3))
-    print(f"| `{name}` | {100 * len(seeds) / BUGGY_SEEDS:.0f}% | {typical:.1f} | {max(gaps)} | {choices} | {turns} |",
-          flush=True)
-    assert max(gaps) <= 200 and choices <= 5
+    print(f"| `{name}` | {len(seeds) / BUGGY_SEEDS:.0%} | {typical:.1f} | {max(gaps)} | {choices} |", flush=True)
+    assert max(gaps) <= MOST_SEEDS and choices <= MOST_CHOICES
+    return set(seeds)
+
+
+def compare_tactics(failing: dict[str, set[int]]) -> None:
+    """A seed's last digit chooses its tactic."""
+    print("| Last digit | Runs that fail | Programs found | Best for |")
+    counts = {name: [sum(seed % 10 == digit for seed in seeds) for digit in range(10)]
+              for name, seeds in failing.items()}
+    for digit in range(10):
+        share = sum(row[digit] for row in counts.values()) / (len(counts) * BUGGY_SEEDS / 10)
+        best = ", ".join(f"`{name}`" for name, row in counts.items() if row[digit] == max(row))
+        print(f"| {digit} | {share:.0%} | {sum(row[digit] > 0 for row in counts.values())} | {best} |")
+
+
+def fewest_found_soon(failing: dict[str, set[int]]) -> int:
+    return min(sum(not seeds.isdisjoint(range(first, first + FEW_SEEDS)) for seeds in failing.values())
+               for first in range(1, BUGGY_SEEDS - FEW_SEEDS + 2))
 
 
 if __name__ == "__main__":
-    print("| Program | Seeds that fail | Mean seeds to a failure | At worst | Choices | Best last digits |")
+    print("| Program | Seeds that fail | Mean seeds to a failure | At worst | Choices |")
+    results = {}
     for program in sys.argv[1:] or NAMES:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(program, Path(scratch))
+            results[program] = measure(program, Path(scratch))
+    compare_tactics(results)
+    soon = fewest_found_soon(results)
+    print(f"Any {FEW_SEEDS} seeds in a row find at least {soon} of the {len(results)}.")
+    assert sys.argv[1:] or 2 * soon >= len(results)

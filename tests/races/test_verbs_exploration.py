@@ -1,16 +1,26 @@
 """Each buggy verbs program is found, shrunk, replayed and kept as a scenario. `make races` goes further."""
 import json
+import re
 import shutil
 
 import pytest
 
-from corpus import QUICK, SOURCES, edit, pair
-from harness import BUILD, run, weft
+from corpus import BUILT, LONG, NAMES, SOURCES, edit, pair
+from harness import run, weft
 
 
-@pytest.mark.parametrize("name", QUICK)
+@pytest.mark.parametrize("link_layer", ["infiniband", "roce"])
+@pytest.mark.parametrize("name", NAMES)
+def test_the_fixed_form_passes(tmp_path, name, link_layer):
+    seeds = 1 if name in LONG else 5
+    path = pair(tmp_path, BUILT / name, "fixed", link_layer)
+    done = weft(tmp_path, "explore", "--strict", "--first-seed", 0, "--seeds", seeds + 1, path)
+    assert done.json["summary"]["passed"] == seeds + 1
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_a_race_is_found_shrunk_and_replayed(tmp_path, name):
-    path = pair(tmp_path, BUILD / "tests" / "races" / "verbs" / name, "buggy")
+    path = pair(tmp_path, BUILT / name, "buggy")
     (found,) = weft(tmp_path, "explore", path, "--seeds", 200, "--first-seed", 5000, status=1).json["runs"]
     replay = tmp_path / found["failure"]["replay"]
     assert 1 <= len(json.loads(replay.read_text())["choices"]) <= 5
@@ -18,6 +28,12 @@ def test_a_race_is_found_shrunk_and_replayed(tmp_path, name):
     elsewhere.mkdir()
     (again,) = weft(elsewhere, "replay", replay, "--save-scenario", "saved.yaml", status=1).json["runs"]
     assert again["digest"] == found["digest"]
+
+
+def test_a_story_names_the_request_that_was_delayed_and_the_programs_own_lines(tmp_path):
+    path = pair(tmp_path, BUILT / "overtaking_notice", "buggy")
+    (found,) = weft(tmp_path, "explore", path, "--first-seed", 2, status=1).json["runs"]
+    assert re.search(r"for the request from ibv_post_send \(pair.h:.*overtaking_notice.c:", found["failure"]["message"])
 
 
 def test_a_saved_scenario_outlasts_an_edit_and_a_rebuild(tmp_path):

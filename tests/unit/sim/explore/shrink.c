@@ -35,7 +35,8 @@ static bool shrink(uint32_t count, uint32_t fixed_kinds)
                                                              .answer = fault ? 1 : 3333,
                                                              .max = fault ? 1 : WEFT_STALL_MAX_NS});
     }
-    return weft_shrink(&(struct weft_shrinker){attempt, fixed_kinds}, &schedule);
+    return weft_shrink(&(struct weft_shrinker){.attempt = attempt, .fixed_kinds = fixed_kinds},
+                       &schedule);
 }
 
 static bool two_coincide(const struct weft_schedule *candidate)

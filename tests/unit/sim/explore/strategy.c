@@ -70,3 +70,57 @@ WEFT_TEST(strategy, playback_gives_what_was_recorded)
         weft_schedule_release(&schedule);
     }
 }
+
+/* Walks round three sites, and before each turn asks which of its stalls will stay calm. */
+static unsigned count_kept_promises(struct weft_strategy *strategy)
+{
+    static const char *const calls[] = {"send", "poll", "poll", "poll"};
+    struct weft_engine *engine = weft_engine_create(strategy);
+    struct weft_actor *actor = weft_actor_create(engine, 0, "walker");
+    unsigned kept = 0;
+    for (unsigned turn = 0; turn < 200; turn++) {
+        weft_actor_visit(actor, weft_site_get(engine, calls[0], NULL, 0));
+        engine->now_ns += 1000 + weft_choose(actor, WEFT_CHOICE_STALL, WEFT_STALL_MAX_NS);
+        struct weft_actor ahead = *actor;
+        uint32_t promised = 0;
+        for (bool calm = true; calm && promised < 3; promised += calm) {
+            weft_actor_visit(&ahead, weft_site_get(engine, calls[1 + promised], NULL, 0));
+            struct weft_choice choice = {&ahead, WEFT_CHOICE_STALL,
+                                         ahead.choices[WEFT_CHOICE_STALL]++, WEFT_STALL_MAX_NS, 0};
+            calm = weft_strategy_stays_calm(strategy, &choice,
+                                            (struct weft_lead){promised, promised == 2});
+        }
+        for (uint32_t i = 0; i < 3; i++) {
+            weft_actor_visit(actor, weft_site_get(engine, calls[1 + i], NULL, 0));
+            uint32_t stall_ns = weft_choose(actor, WEFT_CHOICE_STALL, WEFT_STALL_MAX_NS);
+            CHECK(i >= promised || stall_ns == 0);
+            engine->now_ns += stall_ns;
+        }
+        kept += promised;
+    }
+    weft_engine_destroy(engine);
+    return kept;
+}
+
+WEFT_TEST(strategy, a_stall_that_was_to_stay_calm_does_when_seeded_and_when_played_back)
+{
+    static const enum weft_recording recordings[] = {
+        WEFT_RECORD_ANSWERS, WEFT_RECORD_ANCHORS_BY_SENDS, WEFT_RECORD_ANCHORS_BY_VISITS};
+    unsigned kept = 0;
+    for (uint64_t seed = 1; seed <= 60; seed++) {
+        struct weft_schedule schedule = {0};
+        struct weft_strategy *seeded = weft_strategy_create(seed);
+        struct weft_strategy *recorder =
+            weft_recorder_create(seeded, recordings[seed % 3], &schedule);
+        unsigned kept_when_seeded = count_kept_promises(recorder);
+        struct weft_strategy *playback =
+            weft_playback_create(&schedule, NULL, WEFT_CHOICES_PERTURBED);
+        CHECK(count_kept_promises(playback) >= kept_when_seeded);
+        kept += kept_when_seeded;
+        weft_playback_destroy(playback);
+        weft_recorder_destroy(recorder);
+        weft_strategy_destroy(seeded);
+        weft_schedule_release(&schedule);
+    }
+    CHECK(kept > 60 * 200);
+}

@@ -1,0 +1,39 @@
+/*
+ * Names for choices that outlast the removal of earlier ones. Removing a stall changes how often
+ * a loop polls, and so every later index. No one way of naming suits every program.
+ */
+#ifndef WEFT_ANCHORS_H
+#define WEFT_ANCHORS_H
+
+#include "sim/engine/choice.h"
+
+enum weft_anchoring {
+    WEFT_ANCHORING_NONE,
+    WEFT_ANCHORING_SENDS,  /* Which visit to its place it is, since which of the actor's sends. */
+    WEFT_ANCHORING_VISITS, /* Which visit to its place it is, in the whole run. */
+    WEFT_ANCHORINGS,
+};
+
+/* Set `anchoring`, and leave the rest at zero. It serves one run. */
+struct weft_anchors {
+    enum weft_anchoring anchoring;
+    struct weft_place_tally *tallies;
+    struct weft_trail *trails;
+};
+
+/* Counts a choice and names it. The name is not 0, and fits 63 bits. */
+uint64_t weft_anchors_next(struct weft_anchors *anchors, const struct weft_choice *choice);
+
+/* The name of a choice that is not at a send, after `visits` more at its place and no send. */
+uint64_t weft_anchors_peek(const struct weft_anchors *anchors, const struct weft_choice *choice,
+                           uint32_t visits);
+
+/* The way in which that name was made; none for 0. */
+static inline enum weft_anchoring weft_anchoring_of(uint64_t anchor)
+{
+    return (enum weft_anchoring)(anchor % WEFT_ANCHORINGS);
+}
+
+void weft_anchors_release(struct weft_anchors *anchors);
+
+#endif
