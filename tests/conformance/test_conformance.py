@@ -54,13 +54,17 @@ def test_cm_probe_answers_as_linux(tmp_path, link_layer):
     assert answers(done.stdout) == recorded("cm_probe.rxe-6.1.txt")
 
 
-def test_rdma_core_tests_that_pass_on_soft_roce_pass(tmp_path):
+def test_rdma_core_tests_that_pass_on_soft_roce_pass(tmp_path, monkeypatch):
     if not (RDMA_CORE_TESTS / "run_tests.py").exists():
         pytest.skip(f"{RDMA_CORE_TESTS} is missing: this system leaves out packages' documentation")
     tests = shutil.copytree(RDMA_CORE_TESTS, tmp_path / "tests")
     for packed in tests.glob("*.gz"):
         packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
     names = (HERE / "rdma_core.rxe-6.1.txt").read_text().split()
+    # Newer versions ask `rdma link` for the interface, which needs netlink, and read sysfs if it lists none.
+    (tmp_path / "rdma").write_text("#!/bin/sh\necho []\n")
+    (tmp_path / "rdma").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
 
     done = host(tmp_path, "roce", "/usr/bin/python3", "tests/run_tests.py", *names, "test_rdmacm")
 

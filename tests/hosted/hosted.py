@@ -19,11 +19,11 @@ def programs(folder, *items, name="scenario.yaml", **keys):
     return scenario(folder, json.dumps({"programs": items, **keys}, default=str, indent=1), name)
 
 
-def pair(folder, server, client=None, **keys):
+def pair(folder, server, client=None, env=None, **keys):
     """A server on n0 and a client on n1, which by default is the same command with `n0` added."""
     client = client or f"{server} n0"
-    return programs(folder, {"run": shlex.split(server)},
-                    {"node": "n1", "run": shlex.split(client)}, **keys)
+    return programs(folder, {"run": shlex.split(server), "env": env},
+                    {"node": "n1", "run": shlex.split(client), "env": env}, **keys)
 
 
 def case(folder, name, *options, ranks=1, binary=CASES, **keys):

@@ -5,7 +5,7 @@ HOSTED := $(BUILD)/tests/hosted
 HOSTED_CC = $(CC) -std=c11 -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)
 HOSTED_CASES := $(wildcard tests/hosted/cases/*.[ch]) tests/races/verbs/pair.h
 VERBS_RACES := $(basename $(notdir $(wildcard tests/races/verbs/*.c)))
-test-products: $(addprefix $(HOSTED)/,cases cases-asan cases-gcov static contain suite) \
+test-products: $(addprefix $(HOSTED)/,cases cases-asan cases-gcov static contain suite terminal.so) \
 	$(VERBS_RACES:%=$(BUILD)/tests/races/verbs/%)
 
 $(HOSTED)/cases: HOSTED_FLAGS := -O1 -fno-inline
@@ -17,6 +17,9 @@ $(addprefix $(HOSTED)/,cases cases-asan cases-gcov): $(HOSTED_CASES) $(FLAGS_FIL
 $(HOSTED)/static: HOSTED_FLAGS := -static
 $(addprefix $(HOSTED)/,static contain): $(HOSTED)/%: tests/hosted/%.c $(FLAGS_FILE)
 	$(call step,CC) $(HOSTED_CC) $(HOSTED_FLAGS) $< -o $@
+
+$(HOSTED)/terminal.so: tests/hosted/terminal.c $(FLAGS_FILE)
+	$(call step,CC) $(HOSTED_CC) -shared -fPIC $< -o $@
 
 $(HOSTED)/suite: tests/hosted/suite.cpp $(FLAGS_FILE)
 	$(call step,CXX) $(CXX) -std=c++17 -g $(WARNINGS) $< -o $@ -lgtest -lgtest_main -libverbs -pthread

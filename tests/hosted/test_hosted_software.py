@@ -24,8 +24,8 @@ SOFTWARE = {
     "qperf": ("qperf", "qperf n0 -t 1 rc_lat ud_lat rc_bw ud_bw rc_rdma_read_lat quit", SLOW_NETWORK),
     "fi_pingpong": ("fi_pingpong -p verbs -I 10 -S 64", None, {}),
     "fi_pingpong msg": ("fi_pingpong -p verbs -e msg -I 10 -S 64", None, {}),
-    "ucx_perftest rc_verbs": ("ucx_perftest", f"{UCX} -t am_lat -x rc_verbs -d weft0:1", {}),
-    "ucx_perftest ud_verbs": ("ucx_perftest", f"{UCX} -t am_lat -x ud_verbs -d weft0:1", {}),
+    **{f"ucx_perftest {kind}": (f"ucx_perftest -x {kind} -d weft0:1", f"{UCX} -t am_lat -x {kind} -d weft0:1", {})
+       for kind in ("rc_verbs", "ud_verbs")},
     "ucx_perftest tag_lat": ("ucx_perftest", f"{UCX} -t tag_lat", {}),
 }
 
@@ -37,7 +37,8 @@ def public():
         folder = Path(name)
         for part in ("bin", "libexec", "lib"):
             shutil.copytree(BUILD / part, folder / part, symlinks=True)
-        shutil.copy(HOSTED / "suite", folder)
+        for name in ("suite", "terminal.so"):
+            shutil.copy(HOSTED / name, folder)
         run("chmod", "-R", "a+rX", folder)
         folder.chmod(0o777)
         yield folder
@@ -62,16 +63,17 @@ def assert_repeats(folder, public, path):
     assert len({re.sub("VAddr 0x[0-9a-f]+", "", done.stdout) for done in runs}) == 1
 
 
-def scenario_for(folder, name):
+def scenario_for(folder, public, name):
     server, client, keys = SOFTWARE[name]
     if not shutil.which(server.split()[0]):
         pytest.skip(f"{server.split()[0]} is not installed")
-    return pair(folder, server, client, **keys)
+    env = {"LD_PRELOAD": public / "terminal.so"} if server.startswith("ucx_perftest") else {}
+    return pair(folder, server, client, env, **keys)
 
 
 @pytest.mark.parametrize("name", SOFTWARE)
 def test_software_passes_and_repeats_even_in_a_container(tmp_path, public, name):
-    path = scenario_for(tmp_path, name)
+    path = scenario_for(tmp_path, public, name)
     assert_repeats(tmp_path, public, path)
     if THOROUGH:
         weft(tmp_path, "explore", "--seeds", 200, path, timeout=TIMEOUT)
