@@ -15,11 +15,12 @@ def test_without_a_device_the_status_is_3_and_the_message_says_what_to_do(tmp_pa
     assert done.json["summary"]["passed"] == 0
 
 
-@pytest.mark.parametrize("name, reason", [("link-flap", "link_down"), ("rc-pingpong", "side by side")])
+@pytest.mark.parametrize("name, reason", [("examples/link-flap", "link_down"), ("examples/rc-pingpong", "side by side"),
+                                          ("expect/never-sent", "deadlock"), ("expect/too-slow", "timeout")])
 def test_what_needs_the_simulator_is_skipped_with_the_reason(tmp_path, name, reason):
-    done = weft(tmp_path, "run", *VERBS, LIBRARY / f"examples/{name}.yaml")
+    done = weft(tmp_path, "run", *VERBS, LIBRARY / f"{name}.yaml")
     assert done.json["runs"][0]["status"] == "skip" and reason in done.stdout
-    weft(tmp_path, "run", *VERBS, "--strict", LIBRARY / f"examples/{name}.yaml", status=1)
+    weft(tmp_path, "run", *VERBS, "--strict", LIBRARY / f"{name}.yaml", status=1)
 
 
 @pytest.mark.parametrize("options, complaint", [

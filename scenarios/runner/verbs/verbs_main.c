@@ -25,6 +25,14 @@ static void run_traffic(const struct weft_run_request *request, struct weft_resu
     weft_real_job_run(&job, request, result);
 }
 
+static const char *foreseen_obstacle(const struct weft_foreseen *foreseen)
+{
+    bool stalls = foreseen->kind == WEFT_FAILURE_DEADLOCK || foreseen->kind == WEFT_FAILURE_TIMEOUT;
+    return foreseen->given && stalls
+               ? "only the simulator can show the deadlock or timeout that it foresees"
+               : NULL;
+}
+
 static void run(void *prepared, const struct weft_run_request *request, struct weft_result *result)
 {
     (void)prepared;
@@ -32,6 +40,8 @@ static void run(void *prepared, const struct weft_run_request *request, struct w
     weft_result_init(result, scenario, "verbs", request->seed);
     char *fault = weft_local_faults_obstacle(scenario);
     const char *obstacle = fault ? fault : weft_real_programs_obstacle(scenario);
+    obstacle = obstacle ? obstacle : foreseen_obstacle(&scenario->expect.failure);
+    obstacle = obstacle ? obstacle : foreseen_obstacle(&scenario->known_failure);
     if (obstacle) {
         weft_result_conclude(result, WEFT_OUTCOME_SKIP, "%s", obstacle);
     } else if (scenario->traffic.count > 0) {
