@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <semaphore.h>
 
 #include "sim/hosts/guest/guest.h"
 
@@ -88,13 +89,18 @@ static long futex_call(struct guest_trap *trap)
 
 GUEST_HANDLES(futex, futex_call);
 
+static bool among_threads(void)
+{
+    return guest_self.channel && guest_self.process->threads > 1 && !guest_self.unwinding;
+}
+
 /*
  * A free lock is taken without a system call, yet that is where threads interleave. An explored
  * run stops there; the request costs nothing unless it is perturbed, so a calm run need not.
  */
 static void before_locking(void)
 {
-    if (!guest_self.channel || guest_self.process->threads == 1 || guest_self.unwinding) {
+    if (!among_threads()) {
         return;
     }
     if (++guest_self.locks_taken <= PATIENT_LOCKS) {
@@ -107,16 +113,38 @@ static void before_locking(void)
     }
 }
 
+/* What follows may use, or free, what the lock no longer protects. */
+static void after_releasing(void)
+{
+    if (among_threads() && guest_self.process->explored &&
+        guest_self.locks_taken <= PATIENT_LOCKS) {
+        GUEST_ASK_HERE(LINGER, 0);
+    }
+}
+
+#define CALL_NEXT(function, argument)                                                              \
+    static __typeof__(function) *next;                                                             \
+    if (!next) {                                                                                   \
+        next = (__typeof__(next))dlsym(RTLD_NEXT, #function);                                      \
+    }                                                                                              \
+    int result = next(argument)
+
 #define WRAP_LOCK(function, type, parameter)                                                       \
     GUEST_EXPORT int function(type *parameter)                                                     \
     {                                                                                              \
-        static int (*next)(type *);                                                                \
-        if (!next) {                                                                               \
-            next = (int (*)(type *))dlsym(RTLD_NEXT, #function);                                   \
-        }                                                                                          \
         GUEST_ENTER(#function);                                                                    \
         before_locking();                                                                          \
-        return next(parameter);                                                                    \
+        CALL_NEXT(function, parameter);                                                            \
+        return result;                                                                             \
+    }
+
+#define WRAP_RELEASE(function, type, parameter)                                                    \
+    GUEST_EXPORT int function(type *parameter)                                                     \
+    {                                                                                              \
+        CALL_NEXT(function, parameter);                                                            \
+        GUEST_ENTER(#function);                                                                    \
+        after_releasing();                                                                         \
+        return result;                                                                             \
     }
 
 WRAP_LOCK(pthread_mutex_lock, pthread_mutex_t, mutex)
@@ -124,3 +152,9 @@ WRAP_LOCK(pthread_mutex_trylock, pthread_mutex_t, mutex)
 WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t, rwlock)
 WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, rwlock)
 WRAP_LOCK(pthread_spin_lock, pthread_spinlock_t, lock)
+WRAP_LOCK(sem_wait, sem_t, sem)
+WRAP_LOCK(sem_trywait, sem_t, sem)
+WRAP_RELEASE(pthread_mutex_unlock, pthread_mutex_t, mutex)
+WRAP_RELEASE(pthread_rwlock_unlock, pthread_rwlock_t, rwlock)
+WRAP_RELEASE(pthread_spin_unlock, pthread_spinlock_t, lock)
+WRAP_RELEASE(sem_post, sem_t, sem)

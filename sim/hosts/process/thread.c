@@ -177,7 +177,6 @@ static enum weft_request_timing locate(struct weft_thread *thread, uint64_t *cos
     struct weft_mailbox *channel = thread->channel;
     enum weft_request_timing timing = handler_of(channel->request)->timing;
     *cost_ns = channel->request == WEFT_ASK_EXIT ? WEFT_CALL_SLOW_NS : WEFT_CALL_NS;
-    channel->name[sizeof channel->name - 1] = '\0';
     const char *call = channel->name;
     if (channel->request == WEFT_ASK_DEVICE) {
         timing = weft_device_request_timing(thread, cost_ns);
@@ -202,6 +201,7 @@ static bool admit(struct weft_thread *thread)
     if (!handler_of(request)) {
         return fail_as_damaged(thread);
     }
+    channel->name[sizeof channel->name - 1] = '\0';
     if (request == WEFT_ASK_CATCH_UP || request == WEFT_ASK_LINGER) {
         /* Whether these are made depends on the strategy, so they must change nothing. */
         return true;
@@ -245,6 +245,9 @@ static bool linger(struct weft_thread *thread)
     }
     const struct weft_site *site = actor->site;
     const struct weft_site *previous_site = actor->previous_site;
+    if (thread->channel->request == WEFT_ASK_LINGER && thread->channel->chain) {
+        weft_actor_visit(actor, weft_chain_site(thread, thread->channel->name));
+    }
     weft_actor_visit(actor, weft_chain_return_site(actor->engine, thread->chain));
     uint64_t stall_ns = choose_stall(thread);
     actor->site = site;

@@ -208,6 +208,23 @@ CASE(lost_update)
     CHECK(turn == 2);
 }
 
+static void *take_turn(void *unused)
+{
+    pthread_mutex_lock(&mutex);
+    long mine = ++turn;
+    pthread_mutex_unlock(&mutex);
+    CHECK(turn == mine);
+    return unused;
+}
+
+/* Passes unless a thread is preempted just after unlocking. */
+CASE(use_after_unlock)
+{
+    pthread_t thread = in_thread(take_turn, NULL);
+    take_turn(NULL);
+    pthread_join(thread, NULL);
+}
+
 CASE(lock_twice)
 {
     pthread_mutex_lock(&mutex);
