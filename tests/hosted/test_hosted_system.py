@@ -16,7 +16,7 @@ ALONE = """sleeps clocks_agree busy_waits timestamps_are_cheap timer_descriptors
     spawning groups orphans files_between_processes interruptions interval_timers posix_timers masks
     signal_descriptors stopping handled_faults conditions spinning_threads priority_inheritance
     cancellation first_thread_leaves thread_execs shared_semaphores computation local_sockets ipv6
-    nonblocking_connections""".split()
+    nonblocking_connections offsets""".split()
 IN_PAIRS = """names interfaces bulk_stream closed_peer refusals datagrams memory_pingpong
     bounded_polls completion_channels registration""".split()
 
@@ -105,11 +105,12 @@ def test_leaked_objects_are_a_note(tmp_path):
     assert "on n1 leaked 1 queue pair" in case(tmp_path, "leak_objects", ranks=2).stderr
 
 
-def test_exploration_interleaves_threads_at_free_locks(tmp_path):
-    case(tmp_path, "lost_update")
-    done = weft(tmp_path, "explore", "--seeds", 200, "-j1", "-n", 1, "--", CASES, "lost_update",
-                status=1)
-    assert "turn == 2" in failure(done, "exit")
+@pytest.mark.parametrize("name, check, place", [
+    ("lost_update", "turn == 2", "pthread_mutex_"), ("use_after_unlock", "turn == mine", "between pthread_mutex_unlock")])
+def test_exploration_interleaves_threads_at_free_locks(tmp_path, name, check, place):
+    case(tmp_path, name)
+    done = weft(tmp_path, "explore", "--seeds", 200, "-j1", "-n", 1, "--", CASES, name, status=1)
+    assert check in failure(done, "exit") and place in failure(done, "exit")
 
 
 def test_address_sanitizer_passes_and_catches(tmp_path):
@@ -212,3 +213,15 @@ def test_system_files_describe_the_node(tmp_path):
                         "weft0\nweft1\nEthernet\n", "weft1\n02:00:c6:12:00:02\nn1\nsh\n",
                         "198.18.0.2/15", "dev weft0", "does not exist"]}})
     assert only(weft(tmp_path, "run", path))["exact"]
+
+
+def test_system_files_that_change_follow_the_run(tmp_path):
+    script = """for wait in 2 2 0; do
+        cat /sys/class/infiniband/weft0/ports/1/*state /proc/uptime /proc/sys/kernel/random/uuid; sleep $wait
+    done"""
+    path = programs(tmp_path, {"run": ["sh", "-ec", script]},
+                    faults=[{"link_down": {"node": "n0", "at": "1s", "for": "2s", "optional": True}}])
+    first, second = (weft(tmp_path, "run", "--verbose", path).stdout for _ in range(2))
+    assert first == second and len(set(re.findall(r"\w+-4000-\S+", first))) == 3
+    assert re.findall(r"\d: (\w+)", first) == ["LinkUp", "ACTIVE", "Polling", "DOWN", "LinkUp", "ACTIVE"]
+    assert re.findall(r"(\d+)\.\d\d 0.00", first) == ["1000", "1002", "1004"]

@@ -9,7 +9,7 @@
 
 #include "sim/hosts/guest/guest.h"
 
-#define BOOTED_NS (1000 * GUEST_NS_PER_S)
+#define BOOTED_NS (WEFT_BOOTED_S * GUEST_NS_PER_S)
 #define EPOCH_NS (1735689600 * GUEST_NS_PER_S) /* 2025-01-01 */
 
 enum { NS_PER_TICK = 10000000 };

@@ -26,6 +26,7 @@ enum {
     WEFT_RESTART = -512,
     WEFT_BACKTRACE_FRAMES = 24,
     WEFT_HOSTED_CPUS = 4,
+    WEFT_BOOTED_S = 1000, /* How long each node has been up when a run starts. */
     WEFT_MAX_DATAGRAM = 65507,
     WEFT_NETLINK_PORT = 1, /* The address of every netlink socket. */
 };
@@ -100,17 +101,17 @@ enum weft_ask {
     WEFT_ASK_DIE,    /* `signal`, `frames` */
     WEFT_ASK_ESCAPE, /* Runs a program that cannot be controlled. */
     /* These are answered at once. */
-    WEFT_ASK_HELLO,         /* A new program image has taken control of itself. */
-    WEFT_ASK_LINGER,        /* An explored run may stall the thread here, after its last call. */
-    WEFT_ASK_FLUSH,         /* Output is waiting. */
-    WEFT_ASK_CATCH_UP,      /* Only makes the calls that it took from its forecast. */
-    WEFT_ASK_INEXACT,       /* `text` */
-    WEFT_ASK_PATH,          /* `text` -> 1 if it was replaced */
-    WEFT_ASK_CLONE,         /* whether a thread -> the slot of its channel */
-    WEFT_ASK_CLONED,        /* its real id or an error, whether by vfork -> virtual id */
-    WEFT_ASK_INSPECT,       /* `text` -> whether that program can be controlled */
-    WEFT_ASK_IDENTIFY,      /* a real pid or a virtual one -> the other */
-    WEFT_ASK_GROUP,         /* pid, new group or -1, new session -> group; session in args[0] */
+    WEFT_ASK_HELLO,    /* A new program image has taken control of itself. */
+    WEFT_ASK_LINGER,   /* An explored run may stall the thread here, after this call or its last. */
+    WEFT_ASK_FLUSH,    /* Output is waiting. */
+    WEFT_ASK_CATCH_UP, /* Only makes the calls that it took from its forecast. */
+    WEFT_ASK_INEXACT,  /* `text` */
+    WEFT_ASK_PATH,     /* `text` -> 1 if it was replaced */
+    WEFT_ASK_CLONE,    /* whether a thread -> the slot of its channel */
+    WEFT_ASK_CLONED,   /* its real id or an error, whether by vfork -> virtual id */
+    WEFT_ASK_INSPECT,  /* `text` -> whether that program can be controlled */
+    WEFT_ASK_IDENTIFY, /* a real pid or a virtual one -> the other */
+    WEFT_ASK_GROUP,    /* pid, new group or -1, new session -> group; session in args[0] */
     WEFT_ASK_TAKE_SIGNAL,   /* set -> its number or 0; `signal` */
     WEFT_ASK_SIGNALFD,      /* inode or 0, set -> a descriptor if new */
     WEFT_ASK_TIMER_CREATE,  /* clock's origin, signal or -1 for timerfd, thread, value -> id */
@@ -263,6 +264,11 @@ struct weft_mailbox {
 
 _Static_assert(sizeof(struct weft_mailbox) <= WEFT_SLOT_BYTES, "a channel fits a slot");
 _Static_assert(sizeof(struct weft_guest_process) <= WEFT_SLOT_BYTES, "a process fits a slot");
+
+/* Slot 0 holds only this, by which a library from another version of weft knows to give up. */
+#define WEFT_AREA_STAMP                                                                            \
+    ((uint64_t)WEFT_REQUESTS << 40 | sizeof(struct weft_mailbox) << 20 |                           \
+     sizeof(struct weft_guest_process))
 
 static inline void *weft_slot(void *area, uint32_t slot)
 {

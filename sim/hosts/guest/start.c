@@ -17,10 +17,9 @@ static uint32_t field_of(const char *digits)
     return number;
 }
 
-static _Noreturn void give_up(void)
+static _Noreturn void give_up(const char *message)
 {
-    static const char message[] = "weft: cannot map the memory shared with the simulator\n";
-    REAL(write, 2, message, sizeof message - 1);
+    REAL(write, 2, message, strlen(message));
     REAL(exit_group, 127);
     __builtin_unreachable();
 }
@@ -41,7 +40,11 @@ __attribute__((constructor)) static void take_control(int argc, char **argv, cha
     long area = REAL(mmap, 0, WEFT_AREA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                      guest_reserved + WEFT_RESERVED_AREA, 0);
     if (area < 0) {
-        give_up();
+        give_up("weft: cannot map the memory shared with the simulator\n");
+    }
+    if (*(const uint64_t *)area != WEFT_AREA_STAMP) {
+        give_up(
+            "weft: libweft-guest.so and weft-sim are from different builds; install weft again\n");
     }
     guest_area = (void *)area;
     REAL(madvise, area, WEFT_AREA_BYTES, MADV_DONTDUMP);

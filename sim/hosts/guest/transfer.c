@@ -282,6 +282,31 @@ GUEST_HANDLES(writev, transfer_call);
 GUEST_HANDLES(sendto, transfer_call);
 GUEST_HANDLES(sendmsg, transfer_call);
 
+/* Only a device ignores an offset. An offset of -1 asks for none. */
+static long transfer_at(struct guest_trap *trap)
+{
+    long number = trap->number;
+    bool streams = (number == SYS_preadv2 || number == SYS_pwritev2) && trap->args[3] == -1;
+    enum guest_file_kind kind = guest_file_of(trap->args[0]).kind;
+    if (kind == GUEST_FILE_PLAIN || (!streams && kind != GUEST_FILE_RANDOM)) {
+        return guest_pass(trap);
+    }
+    if (streams && trap->args[5]) {
+        return -EOPNOTSUPP;
+    }
+    trap->number = number == SYS_pread64    ? SYS_read
+                   : number == SYS_pwritev2 ? SYS_writev
+                                            : SYS_readv;
+    long result = transfer_call(trap);
+    trap->number = number;
+    return result;
+}
+
+GUEST_HANDLES(pread64, transfer_at);
+GUEST_HANDLES(preadv, transfer_at);
+GUEST_HANDLES(preadv2, transfer_at);
+GUEST_HANDLES(pwritev2, transfer_at);
+
 /* Callers must allow for fewer messages than they asked for. */
 static long transfer_first(struct guest_trap *trap)
 {

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "sim/device/address.h"
+#include "sim/device/async.h"
 #include "sim/engine/hash.h"
 #include "sim/hosts/guest/interfaces.h"
 #include "sim/hosts/process/parts.h"
@@ -100,6 +101,17 @@ static void write_boot_id(const struct node_files *files)
     put(files, NULL, "%08x-0000-4000-8000-%012x\n", files->node + 1, files->node + 1);
 }
 
+static void write_uuid(const struct node_files *files)
+{
+    uint64_t number = weft_mix(files->node, files->host->uuids_drawn++);
+    put(files, NULL, "%08x-0000-4000-8000-%012x\n", (uint32_t)(number >> 32), (uint32_t)number);
+}
+
+static void write_uptime(const struct node_files *files)
+{
+    put(files, NULL, "%.2f 0.00\n", WEFT_BOOTED_S + (double)files->host->engine->now_ns / 1e9);
+}
+
 static void write_processors(const struct node_files *files)
 {
 #define PROCESSOR                                                                                  \
@@ -155,11 +167,12 @@ static void write_port(const struct node_files *adapter, struct weft_endpoint at
 {
     struct weft_world *world = adapter->host->world;
     struct node_files port = below(adapter, "ports/%u", at.port);
-    put(&port, "state", "4: ACTIVE\n");
-    put(&port, "phys_state", "5: LinkUp\n");
     put(&port, "link_layer",
         config_of(adapter)->link_layer == WEFT_LINK_ROCE ? "Ethernet\n" : "InfiniBand\n");
     put(&port, "lid", "0x%x\n", weft_address_lid(world->devices, at));
+    put(&port, "sm_lid", config_of(adapter)->link_layer == WEFT_LINK_ROCE ? "0x0\n" : "0x1\n");
+    put(&port, "sm_sl", "0\n");
+    put(&port, "cap_mask", "0x%08x\n", IBV_PORT_CM_SUP);
     put(&port, "lid_mask_count", "0\n");
     put(&port, "rate", "%g Gb/sec (4X)\n",
         (double)weft_fabric_node_bytes_per_s(world->fabric, at.node) * 8e-9);
@@ -168,6 +181,22 @@ static void write_port(const struct node_files *adapter, struct weft_endpoint at
         write_gid(&port, at, index);
     }
     free((char *)port.path);
+}
+
+static void write_port_states(const struct node_files *files)
+{
+    const struct weft_device_config *config = config_of(files);
+    const char *down = config->link_layer == WEFT_LINK_ROCE ? "3: Disabled" : "2: Polling";
+    for (uint32_t i = 0; i < config->adapters * config->ports; i++) {
+        struct weft_endpoint at = {files->node, (uint8_t)(i / config->ports),
+                                   (uint8_t)(1 + i % config->ports)};
+        const struct weft_adapter *adapter = weft_adapter_find(files->host->world->devices, at);
+        bool active = !adapter || weft_port_active(adapter, at.port);
+        struct node_files port = below(files, "weft%u/ports/%u", at.adapter, at.port);
+        put(&port, "state", active ? "4: ACTIVE\n" : "1: DOWN\n");
+        put(&port, "phys_state", "%s\n", active ? "5: LinkUp" : down);
+        free((char *)port.path);
+    }
 }
 
 static void write_adapters(const struct node_files *files)
@@ -179,6 +208,8 @@ static void write_adapters(const struct node_files *files)
         put(&adapter, "node_type", "1: CA\n");
         put(&adapter, "node_desc", "n%u weft%u\n", files->node, index);
         put(&adapter, "fw_ver", "%s\n", WEFT_VERSION);
+        put(&adapter, "hca_type", "weft\n");
+        put(&adapter, "hw_rev", "0\n");
         put(&adapter, "board_id", "weft\n");
         put_groups(&adapter, "node_guid", &guid, sizeof guid);
         put_groups(&adapter, "sys_image_guid", &guid, sizeof guid);
@@ -188,6 +219,14 @@ static void write_adapters(const struct node_files *files)
             write_port(&adapter, at);
         }
         free((char *)adapter.path);
+    }
+    write_port_states(files);
+}
+
+static void refresh_port_states(const struct node_files *files)
+{
+    if (files->host->world->devices->impaired) {
+        write_port_states(files);
     }
 }
 
@@ -249,24 +288,29 @@ static void write_interfaces(const struct node_files *files)
 static const struct entry {
     const char *path;
     void (*write)(const struct node_files *files);
-    const char *text; /* If there is no function. */
+    const char *text; /* If there is neither function. */
+    /* Writes the part that changes, each time that a process asks. */
+    void (*refresh)(const struct node_files *files);
 } entries[] = {
-    {"/etc/hosts", write_hosts, NULL},
-    {"/etc/hostname", write_host_name, NULL},
-    {"/etc/nsswitch.conf", NULL, "hosts: files\n"},
-    {"/proc/cpuinfo", write_processors, NULL},
-    {"/proc/sys/kernel/hostname", write_host_name, NULL},
-    {"/proc/sys/kernel/random/boot_id", write_boot_id, NULL},
-    {"/proc/net/route", NULL,
-     "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\tMTU\tWindow\tIRTT\n"
-     "weft0\t000012C6\t00000000\t0001\t0\t0\t0\t0000FEFF\t0\t0\t0\n"},
-    {"/sys/devices/system/cpu/online", write_processor_range, NULL},
-    {"/sys/devices/system/cpu/possible", write_processor_range, NULL},
-    {"/sys/devices/system/cpu/present", write_processor_range, NULL},
-    {"/sys/class/infiniband", write_adapters, NULL},
-    {"/sys/class/infiniband_verbs", write_verbs_class, NULL},
-    {"/sys/class/net", write_interfaces, NULL},
-    {"/dev/infiniband", write_device_files, NULL},
+    {"/etc/hosts", .write = write_hosts},
+    {"/etc/hostname", .write = write_host_name},
+    {"/etc/nsswitch.conf", .text = "hosts: files\n"},
+    {"/proc/cpuinfo", .write = write_processors},
+    {"/proc/sys/kernel/hostname", .write = write_host_name},
+    {"/proc/sys/kernel/random/boot_id", .write = write_boot_id},
+    {"/proc/sys/kernel/random/uuid", .refresh = write_uuid},
+    {"/proc/uptime", .refresh = write_uptime},
+    {"/proc/loadavg", .text = "0.00 0.00 0.00 1/1 1\n"},
+    {"/proc/net/route",
+     .text = "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\tMTU\tWindow\tIRTT\n"
+             "weft0\t000012C6\t00000000\t0001\t0\t0\t0\t0000FEFF\t0\t0\t0\n"},
+    {"/sys/devices/system/cpu/online", .write = write_processor_range},
+    {"/sys/devices/system/cpu/possible", .write = write_processor_range},
+    {"/sys/devices/system/cpu/present", .write = write_processor_range},
+    {"/sys/class/infiniband", .write = write_adapters, .refresh = refresh_port_states},
+    {"/sys/class/infiniband_verbs", .write = write_verbs_class},
+    {"/sys/class/net", .write = write_interfaces},
+    {"/dev/infiniband", .write = write_device_files},
 };
 
 static void ensure_written(const struct node_files *files, size_t entry)
@@ -283,7 +327,7 @@ static void ensure_written(const struct node_files *files, size_t entry)
     HASH_ADD(hh, host->files, key, sizeof key, written);
     if (entries[entry].write) {
         entries[entry].write(files);
-    } else {
+    } else if (entries[entry].text) {
         put(files, NULL, "%s", entries[entry].text);
     }
 }
@@ -297,6 +341,9 @@ static char *stand_in_for(struct weft_process *process, const char *path)
             char *place = place_of(&files, i);
             files.path = place;
             ensure_written(&files, i);
+            if (entries[i].refresh) {
+                entries[i].refresh(&files);
+            }
             char *whole = weft_string_format("%s%s", place, path + length);
             free(place);
             return whole;

@@ -183,6 +183,7 @@ struct weft_processes {
     struct weft_sockets *sockets;
     struct weft_timers *timers;
     struct weft_system_files *files;
+    uint64_t uuids_drawn;
 };
 
 /* Requests: thread.c */

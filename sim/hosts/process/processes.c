@@ -16,8 +16,12 @@ static bool share_memory(struct weft_processes *host)
     }
     void *area =
         mmap(NULL, WEFT_AREA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, host->area_descriptor, 0);
-    host->area = area == MAP_FAILED ? NULL : area;
-    return host->area != NULL;
+    if (area == MAP_FAILED) {
+        return false;
+    }
+    host->area = area;
+    *(uint64_t *)area = WEFT_AREA_STAMP;
+    return true;
 }
 
 static void note_listening(void *context, struct weft_actor *actor, const struct weft_event *event)

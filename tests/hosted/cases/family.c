@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "tests/hosted/cases/case.h"
 
@@ -30,6 +31,19 @@ CASE(pipes)
     }
     CHECK(total == sizeof flood && status_of(child) == W_EXITCODE(7, 0));
     FAILS_WITH(wait(NULL), ECHILD);
+}
+
+static void write_late(void)
+{
+    CHECK(sleep(1) == 0 && pwritev2(ends[1], &(struct iovec){flood, 3}, 1, -1, 0) == 3);
+}
+
+CASE(offsets)
+{
+    CHECK(pipe(ends) == 0);
+    pid_t child = in_child(write_late);
+    FAILS_WITH(pread(ends[0], flood, 1, 0), ESPIPE);
+    CHECK(preadv2(ends[0], &(struct iovec){flood, 8}, 1, -1, 0) == 3 && status_of(child) == 0);
 }
 
 static void write_to_nobody(void)
