@@ -1,5 +1,5 @@
 # Programs that the tests host. They stand for users' binaries, so weft's own flags stay out.
-PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb iproute2 python3 qperf libfabric-bin ucx-utils
+PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb iproute2 infiniband-diags python3 qperf libfabric-bin ucx-utils
 
 HOSTED := $(BUILD)/tests/hosted
 HOSTED_CC = $(CC) -std=c11 -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)

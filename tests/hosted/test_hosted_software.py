@@ -3,12 +3,13 @@ import os
 import re
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from harness import BUILD, LIBRARY, ROOT, run, weft
-from hosted import HOSTED, THOROUGH, TIMEOUT, only, pair, programs
+from hosted import CASES, HOSTED, THOROUGH, TIMEOUT, only, pair, programs
 from transcript import follow
 
 COUNT = "-n 1000" if THOROUGH else "-n 200"
@@ -21,12 +22,30 @@ SOFTWARE = {
        for kind in ("rc", "uc", "ud", "srq") for mode in ("", " -e")},
     **{f"ib_{verb}_{test}": (f"ib_{verb}_{test} {COUNT}", None, {})
        for verb in ("send", "write", "read", "atomic") for test in ("lat", "bw")},
+    **{f"{test} -R": (f"{test} -R -n 50", None, {}) for test in ("ib_send_bw", "ib_write_bw", "ib_read_lat")},
+    "rping": ("rping -s -C 10 -V", "rping -c -a n0 -C 10 -V", {}),
+    "ucmatose": ("ucmatose -c 3 -m", "ucmatose -s n0 -c 3 -m", {}),
+    "udaddy": ("udaddy -c 2", "udaddy -s n0 -c 2", {}),
+    "mckey": ("mckey -m 239.1.2.3", "mckey -m 239.1.2.3 -s", {}),
+    "rdma_server": ("rdma_server", "rdma_client -s n0", {}),
     "qperf": ("qperf", "qperf n0 -t 1 rc_lat ud_lat rc_bw ud_bw rc_rdma_read_lat quit", SLOW_NETWORK),
     "fi_pingpong": ("fi_pingpong -p verbs -I 10 -S 64", None, {}),
     "fi_pingpong msg": ("fi_pingpong -p verbs -e msg -I 10 -S 64", None, {}),
     **{f"ucx_perftest {kind}": (f"ucx_perftest -x {kind} -d weft0:1", f"{UCX} -t am_lat -x {kind} -d weft0:1", {})
        for kind in ("rc_verbs", "ud_verbs")},
     "ucx_perftest tag_lat": ("ucx_perftest", f"{UCX} -t tag_lat", {}),
+}
+
+# The first words of a row of the manual: a command that it stops, and what is then said
+UNSUPPORTED = {
+    "Statically linked programs": ([HOSTED / "static"], "statically linked"),
+    "Programs that need a vendor's direct verbs": (
+        "ucx_perftest -l -t am_lat -x rc_mlx5 -d weft0:1".split(), "Cannot use rc_mlx5"),
+    "`sminfo`": (["sminfo"], "can't open UMAD port"),
+    "`rdma`": (["rdma", "link"], "NETLINK_RDMA"),
+    "`rstream`": (["rstream", "-S", 64], "rsockets are not supported"),
+    "`ibv_xsrq_pingpong`": (["ibv_xsrq_pingpong"], "XRC is not supported"),
+    "Programs that need `io_uring`": ([CASES, "set_up_a_ring"], "Function not implemented"),
 }
 
 
@@ -55,7 +74,12 @@ def contained_digest(public, path):
 
 
 def assert_repeats(folder, public, path):
-    runs = [weft(folder, "run", "--strict", "--verbose", path) for _ in range(20 if THOROUGH else 2)]
+    def once(_):
+        return weft(tempfile.mkdtemp(dir=folder), "run", "--strict", "--verbose", path, timeout=TIMEOUT)
+
+    # Runs that overlap are each other's load.
+    with ThreadPoolExecutor(4 if THOROUGH else 1) as pool:
+        runs = list(pool.map(once, range(20 if THOROUGH else 2)))
     result = only(runs[0])
     assert result["counters"]["device.messages"] > 0
     assert {only(done)["digest"] for done in runs} == {contained_digest(public, path)}
@@ -75,14 +99,38 @@ def scenario_for(folder, public, name):
 def test_software_passes_and_repeats_even_in_a_container(tmp_path, public, name):
     path = scenario_for(tmp_path, public, name)
     assert_repeats(tmp_path, public, path)
-    if THOROUGH:
-        weft(tmp_path, "explore", "--seeds", 200, path, timeout=TIMEOUT)
+    if THOROUGH and name != "mckey":
+        weft(tmp_path, "explore", "--strict", "--seeds", 200, path, timeout=TIMEOUT)
+
+
+def test_mckey_fails_only_when_its_sender_abandons_messages(tmp_path, public):
+    path = scenario_for(tmp_path, public, "mckey")
+    assert only(weft(tmp_path, "run", path))["counters"]["device.messages"] == 10
+    explored = weft(tmp_path, "explore", "--seeds", 200 if THOROUGH else 20, "--keep-going", path,
+                    status=1, timeout=TIMEOUT)
+    replayed = weft(tmp_path, "replay", ROOT / "tests" / "hosted" / "mckey.replay", status=1)
+    assert "return status 0" in replayed.stdout
+    for failed in [*explored.json["runs"], only(replayed)]:
+        assert "polls an empty completion queue" in failed["failure"]["message"]
+        assert failed["counters"].get("device.messages", 0) < 10
+
+
+@pytest.mark.parametrize("name", UNSUPPORTED)
+def test_software_that_does_not_work_stops_as_the_manual_says(tmp_path, public, name):
+    command, complaint = UNSUPPORTED[name]
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    path = programs(tmp_path, {"run": command, "env": {"LD_PRELOAD": public / "terminal.so"}})
+    done = weft(tmp_path, "run", path, status=None)
+    assert done.returncode != 0 and complaint in done.stdout + done.stderr
 
 
 def test_the_manual_lists_what_is_tested():
     page = (ROOT / "docs" / "software.md").read_text()
     for server, _, _ in SOFTWARE.values():
         assert f"`{server.split()[0]}`" in page
+    rows = re.findall(r"^\| (.*?) \|", page.split("## What does not work")[1], re.M)[1:]
+    assert len(rows) == len(UNSUPPORTED) and all(map(str.startswith, rows, UNSUPPORTED))
 
 
 def test_the_manuals_commands_work(tmp_path):
@@ -93,6 +141,12 @@ def test_the_device_is_listed_and_described(tmp_path):
     assert "weft0" in weft(tmp_path, "run", "-n", 1, "--", "ibv_devices").stdout
     described = weft(tmp_path, "run", "-n", 1, "--", "ibv_devinfo", "-v").stdout
     assert "PORT_ACTIVE" in described and "GID[  0]" in described
+
+
+def test_ibstat_describes_the_port(tmp_path):
+    if not shutil.which("ibstat"):
+        pytest.skip("ibstat is not installed")
+    assert re.search("State: Active.*Rate: 100.*Base lid: 1", weft(tmp_path, "run", "-n", 1, "--", "ibstat").stdout, re.S)
 
 
 def test_a_googletest_suite_passes_and_repeats(tmp_path, public):

@@ -1,5 +1,6 @@
 /* Ways to go wrong. */
 #include <sys/inotify.h>
+#include <sys/syscall.h>
 
 #include "tests/hosted/cases/case.h"
 
@@ -48,4 +49,13 @@ CASE(leak)
 CASE(watch_files)
 {
     CHECK(inotify_add_watch(inotify_init(), ".", IN_CREATE) >= 0);
+}
+
+CASE(set_up_a_ring)
+{
+    char parameters[128] = {0};
+    if (syscall(SYS_io_uring_setup, 1, parameters) < 0) {
+        perror("io_uring_setup");
+        exit(1);
+    }
 }
