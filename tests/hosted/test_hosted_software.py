@@ -12,15 +12,14 @@ from harness import BUILD, LIBRARY, ROOT, run, weft
 from hosted import CASES, HOSTED, THOROUGH, TIMEOUT, only, pair, programs
 from transcript import follow
 
-COUNT = "-n 1000" if THOROUGH else "-n 200"
 UCX = "ucx_perftest n0 -n 50 -w 5"
 SLOW_NETWORK = {"network": {"latency": "2ms", "bandwidth": "100Mbps"}}
 
 # name: server, client (by default the server's command and `n0`), the scenario's other keys
 SOFTWARE = {
-    **{f"ibv_{kind}_pingpong{mode}": (f"ibv_{kind}_pingpong -r 20 {COUNT}{mode}", None, {})
+    **{f"ibv_{kind}_pingpong{mode}": (f"ibv_{kind}_pingpong -r 20 -n COUNT{mode}", None, {})
        for kind in ("rc", "uc", "ud", "srq") for mode in ("", " -e")},
-    **{f"ib_{verb}_{test}": (f"ib_{verb}_{test} {COUNT}", None, {})
+    **{f"ib_{verb}_{test}": (f"ib_{verb}_{test} -n COUNT", None, {})
        for verb in ("send", "write", "read", "atomic") for test in ("lat", "bw")},
     **{f"{test} -R": (f"{test} -R -n 50", None, {}) for test in ("ib_send_bw", "ib_write_bw", "ib_read_lat")},
     "rping": ("rping -s -C 10 -V", "rping -c -a n0 -C 10 -V", {}),
@@ -87,20 +86,20 @@ def assert_repeats(folder, public, path):
     assert len({re.sub("VAddr 0x[0-9a-f]+", "", done.stdout) for done in runs}) == 1
 
 
-def scenario_for(folder, public, name):
+def scenario_for(folder, public, name, count=200):
     server, client, keys = SOFTWARE[name]
     if not shutil.which(server.split()[0]):
         pytest.skip(f"{server.split()[0]} is not installed")
     env = {"LD_PRELOAD": public / "terminal.so"} if server.startswith("ucx_perftest") else {}
-    return pair(folder, server, client, env, **keys)
+    return pair(folder, server.replace("COUNT", str(count)), client, env, **keys)
 
 
 @pytest.mark.parametrize("name", SOFTWARE)
 def test_software_passes_and_repeats_even_in_a_container(tmp_path, public, name):
-    path = scenario_for(tmp_path, public, name)
-    assert_repeats(tmp_path, public, path)
+    assert_repeats(tmp_path, public, scenario_for(tmp_path, public, name, 1000 if THOROUGH else 200))
     if THOROUGH and name != "mckey":
-        weft(tmp_path, "explore", "--strict", "--seeds", 200, path, timeout=TIMEOUT)
+        weft(tmp_path, "explore", "--strict", "--seeds", 200, scenario_for(tmp_path, public, name),
+             timeout=TIMEOUT)
 
 
 def test_mckey_fails_only_when_its_sender_abandons_messages(tmp_path, public):

@@ -300,6 +300,8 @@ static const struct entry {
     {"/proc/sys/kernel/random/boot_id", .write = write_boot_id},
     {"/proc/sys/kernel/random/uuid", .refresh = write_uuid},
     {"/proc/uptime", .refresh = write_uptime},
+    /* libfabric searches this for drivers, which takes the real kernel a tenth of a second. */
+    {"/proc/kallsyms", .text = ""},
     {"/proc/loadavg", .text = "0.00 0.00 0.00 1/1 1\n"},
     {"/proc/net/route",
      .text = "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\tMTU\tWindow\tIRTT\n"
