@@ -32,7 +32,8 @@ enum purpose { FOR_SETTINGS, FOR_CHOICE, FOR_PLACE, FOR_ACTOR, FOR_KIND, FOR_LEN
 
 enum { JITTER_NS = 64, DUET_BITS = 16, LONG_BITS = 19, EPOCH_BITS_MAX = 13, LAGGARD_TURNS = 4 };
 
-/* In choices of a delay: how long an ambush or a burst lasts, and a lull that makes a place rare.
+/*
+ * In choices of a delay: how long an ambush or a burst lasts, and a lull that makes a place rare.
  */
 enum { FLURRY_STEPS = 32, LULL_STEPS = 256 };
 
@@ -234,8 +235,9 @@ static uint64_t duet_length_ns(struct seeded *seeded, const struct weft_choice *
     } else {
         unsigned bits = WEFT_MAX(seeded->length_bits, (unsigned)DUET_BITS);
         duet->leader = choice->actor;
-        duet->length_ns = WEFT_MIN(fair_length_ns(seeded, bits, ++duet->count, random),
-                                   WEFT_MIN(choice->max, (uint32_t)WEFT_STALL_MAX_NS / 2));
+        uint64_t length_ns = fair_length_ns(seeded, bits, ++duet->count, random);
+        uint64_t most_ns = WEFT_MIN(choice->max, (uint32_t)WEFT_STALL_MAX_NS / 2);
+        duet->length_ns = WEFT_MIN(length_ns, most_ns);
         duet->ends_ns = now_ns + duet->length_ns;
     }
     return duet->ends_ns - now_ns;
