@@ -42,7 +42,8 @@ static void write_gist(FILE *out, const char *line, size_t length)
     }
 }
 
-/* A signal says little either. The lines that explain it are indented, and one may name the place.
+/*
+ * A signal says little either. The lines that explain it are indented, and one may name the place.
  */
 static void write_crash_place(FILE *out, const char *message)
 {

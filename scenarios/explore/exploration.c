@@ -137,7 +137,8 @@ static bool confirm(struct exploration *exploration, const struct weft_plan *pla
     return sweep->jobs == 1 && sweep->fresh;
 }
 
-/* A failure of a new cause pauses the sweep, because it must be repeated with nothing else running.
+/*
+ * A failure of a new cause pauses the sweep, because it must be repeated with nothing else running.
  */
 static void note_failure(struct exploration *exploration, uint64_t number,
                          struct weft_result *result)

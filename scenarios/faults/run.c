@@ -158,7 +158,8 @@ static void collect(struct state *state)
     }
 }
 
-/* About the first fault that had to touch something and did not, for the caller to free; or NULL.
+/*
+ * About the first fault that had to touch something and did not, for the caller to free; or NULL.
  */
 static char *idle_message(struct state *state)
 {

@@ -1,5 +1,7 @@
-/* Connecting and disconnecting (InfiniBand specification, "Communication Management"), with Linux's
- * timeouts. */
+/*
+ * Connecting and disconnecting (InfiniBand specification, "Communication Management"), with Linux's
+ * timeouts.
+ */
 #include "sim/device/cm_state.h"
 
 #define PATIENCE_NS (WEFT_CM_TRIES * WEFT_CM_RESEND_NS)

@@ -1,4 +1,5 @@
-/* The simulator's answer to which process is calling. libibverbs.so.1 is built without this file.
+/*
+ * The simulator's answer to which process is calling. libibverbs.so.1 is built without this file.
  */
 #include "sim/verbs/port.h"
 

@@ -1,4 +1,5 @@
-/* Names and rates. Programs print and parse these, so they are spelled as libibverbs spells them.
+/*
+ * Names and rates. Programs print and parse these, so they are spelled as libibverbs spells them.
  */
 #include "sim/verbs/library.h"
 

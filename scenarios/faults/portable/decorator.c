@@ -11,7 +11,8 @@
 #include "scenarios/faults/portable/inject.h"
 #include "scenarios/faults/process_keys.h"
 
-/* Addresses say nothing of hosts, so where packet faults apply a datagram ends with its sender's.
+/*
+ * Addresses say nothing of hosts, so where packet faults apply a datagram ends with its sender's.
  */
 enum { NODE_BYTES = 4, MOST_PARTS = 16 };
 

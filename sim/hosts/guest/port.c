@@ -122,7 +122,7 @@ static void call_device(struct weft_verbs_port *port, struct weft_call *call,
     GUEST_ENTER("");
     uint64_t pause_ns = guest_poll_pause_ns(true);
     bool paused = carry(call, pause_ns, repeat);
-    if (polls && call->count == 0 && call->error == 0) {
+    if (weft_call_is_empty_poll(call)) {
         guest_poll_missed(identity, paused ? pause_ns : 0);
     } else {
         guest_busy();

@@ -145,6 +145,11 @@ enum weft_pace {
     WEFT_PACE_QUICK,  /* Unless it is stalled, it is made at once, and its cost is in `debt_ns`. */
 };
 
+static inline bool weft_call_is_empty_poll(const struct weft_call *reply)
+{
+    return reply->op == WEFT_CALL_POLL_CQ && reply->count == 0 && !reply->error;
+}
+
 /* What a call costs that does not enter the kernel on hardware. */
 enum { WEFT_CALL_NS = 50 };
 

@@ -26,7 +26,8 @@ static bool is_mapped(void *opaque, uint64_t address, uint64_t length, bool writ
     return process->registering >= (writable ? WEFT_RANGE_WRITABLE : WEFT_RANGE_READABLE);
 }
 
-static struct weft_device_channel *channel_of(struct weft_process *process, int64_t descriptor)
+struct weft_device_channel *weft_device_channel_of(const struct weft_process *process,
+                                                   int64_t descriptor)
 {
     return descriptor >= 0 && (size_t)descriptor < process->channel_capacity &&
                    process->channels[descriptor].open
@@ -36,7 +37,7 @@ static struct weft_device_channel *channel_of(struct weft_process *process, int6
 
 static void set_ready(void *process, int descriptor, bool ready)
 {
-    const struct weft_device_channel *channel = channel_of(process, descriptor);
+    const struct weft_device_channel *channel = weft_device_channel_of(process, descriptor);
     if (!channel) {
         return;
     }
@@ -136,19 +137,14 @@ bool weft_device_request_is_quick(const struct weft_thread *thread)
            thread->channel->args[WEFT_DEVICE_PACE] == WEFT_PACE_QUICK;
 }
 
-static bool is_empty_poll(const struct weft_call *reply)
-{
-    return reply->op == WEFT_CALL_POLL_CQ && reply->count == 0 && !reply->error;
-}
-
 bool weft_device_reply_pauses(const struct weft_chain *chain, const struct weft_call *reply)
 {
-    return is_empty_poll(reply) && chain && chain->spins >= PROVEN_SPINS;
+    return weft_call_is_empty_poll(reply) && chain && chain->spins >= PROVEN_SPINS;
 }
 
 bool weft_device_reply_lingers(const struct weft_call *reply)
 {
-    return !reply->error && !is_empty_poll(reply) &&
+    return !reply->error && !weft_call_is_empty_poll(reply) &&
            (reply->op == WEFT_CALL_POLL_CQ || reply->op == WEFT_CALL_POST_SEND ||
             reply->op == WEFT_CALL_POST_RECV || reply->op == WEFT_CALL_POST_SRQ_RECV);
 }
@@ -188,7 +184,7 @@ static bool answer_device(struct weft_thread *thread, int64_t *args)
     process->registering = (enum weft_range)args[WEFT_DEVICE_RANGE];
     weft_client_call(client_of(process), thread->actor, call);
     weft_forecast_note_reply(thread);
-    if (!is_empty_poll(call)) {
+    if (!weft_call_is_empty_poll(call)) {
         thread->may_linger = weft_device_reply_lingers(call);
         if (!call->error && is_work(op)) {
             weft_verdict_progress(process->host->engine);
@@ -238,7 +234,7 @@ WEFT_ANSWERS(CHANNEL_NAME, WEFT_AT_ONCE, answer_channel_name);
 
 static bool answer_channel_close(struct weft_thread *thread, int64_t *args)
 {
-    close_channel(channel_of(thread->process, args[0]));
+    close_channel(weft_device_channel_of(thread->process, args[0]));
     return weft_thread_reply(thread, 0);
 }
 

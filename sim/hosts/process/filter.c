@@ -16,8 +16,7 @@
 #define UNLESS_EQUAL(value) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 1, 0)
 #define IF_AT_LEAST(value) BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, value, 0, 1)
 
-/* A constant program, because it is installed between vfork and exec, where nothing may allocate.
- */
+/* A constant program, since it is installed between vfork and exec, where nothing may allocate. */
 bool weft_filter_install(void)
 {
     static struct sock_filter rules[] = {

@@ -24,7 +24,7 @@ struct weft_habit {
 
 static bool found_nothing(const struct weft_call *reply)
 {
-    return reply->error || (reply->op == WEFT_CALL_POLL_CQ && reply->count == 0);
+    return reply->error || weft_call_is_empty_poll(reply);
 }
 
 void weft_forecast_note_request(struct weft_thread *thread, const struct weft_site *site)

@@ -150,7 +150,8 @@ void weft_netlink_answer(const struct weft_socket *socket, const void *data, siz
     ssize_t left = (ssize_t)length;
     for (const struct nlmsghdr *request = data; NLMSG_OK(request, left);
          request = NLMSG_NEXT(request, left)) {
-        /* Types come in fours: new, delete, get, set. The flags of a dump mean that only for a get.
+        /*
+         * Types come in fours: new, delete, get, set. The flags of a dump mean that only for a get.
          */
         bool gets = request->nlmsg_type % 4 == RTM_GETLINK % 4;
         struct reply reply = {.socket = socket,

@@ -45,7 +45,8 @@ struct weft_processes *weft_processes_create(struct weft_world *world, const cha
                                              const char *scratch,
                                              const struct weft_process_hooks *hooks);
 
-/* Kills what is left, after offering a failed run to the debugger. Call it before the devices go.
+/*
+ * Kills what is left, after offering a failed run to the debugger. Call it before the devices go.
  */
 void weft_processes_destroy(struct weft_processes *processes);
 
@@ -56,7 +57,8 @@ struct weft_hosted *weft_hosted_start(struct weft_processes *processes,
 /* Sends a signal to each of its processes. */
 void weft_hosted_signal(struct weft_hosted *hosted, int signal);
 
-/* When the last of its processes that is simply asleep will wake, or 0. Sleeping in a loop is not.
+/*
+ * When the last of its processes that is simply asleep will wake, or 0. Sleeping in a loop is not.
  */
 uint64_t weft_hosted_waking_ns(const struct weft_hosted *hosted);
 

@@ -19,12 +19,6 @@ static void print_process(const struct weft_process *process, FILE *out)
     (void)fprintf(out, " on n%u", process->node);
 }
 
-static bool is_device_channel(const struct weft_process *process, int64_t descriptor)
-{
-    return descriptor >= 0 && (size_t)descriptor < process->channel_capacity &&
-           process->channels[descriptor].open;
-}
-
 static void print_io_wait(const struct weft_thread *thread, FILE *out)
 {
     const int64_t *args = thread->channel->args;
@@ -32,7 +26,7 @@ static void print_io_wait(const struct weft_thread *thread, FILE *out)
         args[1] >= 0 ? weft_socket_describe(thread->process->host, (uint64_t)args[2]) : NULL;
     if (args[1] < 0) {
         (void)fputs("waits for a descriptor to become ready", out);
-    } else if (is_device_channel(thread->process, args[1])) {
+    } else if (weft_device_channel_of(thread->process, args[1])) {
         (void)fputs("waits for an event", out);
     } else if (socket) {
         (void)fprintf(out, "waits %s %s", args[3] ? "to send" : "for", socket);

@@ -78,8 +78,6 @@ struct weft_sockets {
 
 /* sockets.c */
 
-/* The node that an address means to a process on `from`, or WEFT_NO_NODE. */
-uint32_t weft_address_node(const struct weft_processes *host, uint32_t from, uint32_t address);
 /* The address that a socket's packets to `to` come from. Gives it a port if it has none. */
 struct weft_ip_endpoint weft_socket_source(struct weft_socket *socket, struct weft_ip_endpoint to);
 struct weft_socket *weft_socket_bound_to(struct weft_socket *sender, struct weft_ip_endpoint to,

@@ -150,7 +150,8 @@ static bool is_loopback(uint32_t address)
     return address >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-uint32_t weft_address_node(const struct weft_processes *host, uint32_t from, uint32_t address)
+/* The node that an address means to a process on `from`, or WEFT_NO_NODE. */
+static uint32_t node_at(const struct weft_processes *host, uint32_t from, uint32_t address)
 {
     uint32_t node = address - weft_node_ipv4(0);
     return is_loopback(address) || address == INADDR_ANY ? from
@@ -188,7 +189,7 @@ static struct weft_socket *holder_of(struct weft_processes *host, uint32_t node,
 struct weft_socket *weft_socket_bound_to(struct weft_socket *sender, struct weft_ip_endpoint to,
                                          enum weft_socket_state state)
 {
-    return holder_of(sender->host, weft_address_node(sender->host, sender->node, to.address), to,
+    return holder_of(sender->host, node_at(sender->host, sender->node, to.address), to,
                      state == WEFT_SOCKET_DATAGRAM, state == WEFT_SOCKET_LISTENING);
 }
 
@@ -291,7 +292,7 @@ static void put_endpoint(int64_t *args, const struct weft_socket *socket,
 static bool answer_bind(struct weft_thread *thread, struct weft_socket *socket, int64_t *args)
 {
     struct weft_ip_endpoint local = weft_ip_unpack(args[1]);
-    if (weft_address_node(socket->host, socket->node, local.address) != socket->node) {
+    if (node_at(socket->host, socket->node, local.address) != socket->node) {
         return weft_thread_reply(thread, -EADDRNOTAVAIL);
     }
     if (socket->ipv6 && !local.address && option_of(socket, IPPROTO_IPV6, IPV6_V6ONLY)) {
@@ -385,7 +386,7 @@ static bool answer_connect(struct weft_thread *thread, struct weft_socket *socke
     uint64_t now_ns = host->engine->now_ns;
     struct weft_ip_endpoint remote = weft_ip_unpack(args[1]);
     remote.address = remote.address ? remote.address : INADDR_LOOPBACK;
-    uint32_t node = weft_address_node(host, socket->node, remote.address);
+    uint32_t node = node_at(host, socket->node, remote.address);
     if (socket->state != WEFT_SOCKET_FRESH || node == WEFT_NO_NODE) {
         return weft_thread_reply(thread,
                                  socket->state != WEFT_SOCKET_FRESH ? -EISCONN : -ENETUNREACH);
@@ -415,7 +416,7 @@ static bool answer_aim(struct weft_thread *thread, struct weft_socket *socket, i
 {
     struct weft_ip_endpoint remote = weft_ip_unpack(args[1]);
     /* An unreachable :: sorts after 0.0.0.0, for servers that take the first address offered. */
-    if (weft_address_node(socket->host, socket->node, remote.address) == WEFT_NO_NODE ||
+    if (node_at(socket->host, socket->node, remote.address) == WEFT_NO_NODE ||
         (remote.spelled_as_ipv6 && !remote.address)) {
         return weft_thread_reply(thread, -ENETUNREACH);
     }

@@ -5,7 +5,8 @@ enum {
     WAKE_NS = 1000,
     /* Another thread counts as ready if it will run within this time. */
     READY_NS = 2 * WEFT_CALL_SLOW_NS,
-    /* Once a thread has made this many calls while no work moved, each takes longer than the last.
+    /*
+     * Once a thread has made this many calls while no work moved, each takes longer than the last.
      */
     PATIENT_CALLS = 4096,
     IMPATIENCE_NS = 4,

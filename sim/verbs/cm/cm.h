@@ -76,9 +76,6 @@ int weft_cm_command(struct rdma_cm_id *id, enum weft_call_op op, struct weft_cal
 /* Ends a call that leads to an event. A synchronous id waits for that, unless `error` is set. */
 int weft_cm_complete(struct rdma_cm_id *id, int error);
 
-/* Opens the device if need be. NULL with errno set. */
-struct weft_cm_device *weft_cm_device_get(uint32_t adapter);
-
 /* Copies the route into the public fields, and puts the id on its device. */
 int weft_cm_adopt_route(struct rdma_cm_id *id, const struct weft_cm_route *route);
 

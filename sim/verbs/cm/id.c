@@ -43,7 +43,8 @@ static int open_device(struct weft_cm_device *device, uint32_t adapter)
     return error;
 }
 
-struct weft_cm_device *weft_cm_device_get(uint32_t adapter)
+/* Opens the device if need be. NULL with errno set. */
+static struct weft_cm_device *get_device(uint32_t adapter)
 {
     struct weft_cm_device *device = &devices[adapter];
     pthread_mutex_lock(&devices_lock);
@@ -61,7 +62,7 @@ struct ibv_context **rdma_get_devices(int *num_devices)
         ibv_free_device_list(list);
     }
     for (int i = 0; contexts && i < count; i++) {
-        const struct weft_cm_device *device = weft_cm_device_get((uint32_t)i);
+        const struct weft_cm_device *device = get_device((uint32_t)i);
         if (device) {
             contexts[i] = device->context;
         } else {
@@ -82,7 +83,7 @@ void rdma_free_devices(struct ibv_context **list)
 
 static int join_device(struct weft_cm_handle *own, uint32_t adapter)
 {
-    struct weft_cm_device *device = weft_cm_device_get(adapter);
+    struct weft_cm_device *device = get_device(adapter);
     if (!device) {
         return errno;
     }
