@@ -102,15 +102,15 @@ bool weft_process_dead(const struct weft_process *process, int timeout_ms)
     return ready > 0;
 }
 
-static bool move_memory(struct weft_process *process, long call, uint64_t address, void *local,
-                        size_t length)
+static bool move_memory(struct weft_process *process, __typeof__(process_vm_readv) *call,
+                        uint64_t address, void *local, size_t length)
 {
     /* The first thread's id leads nowhere once that thread has ended. */
     const struct weft_thread *thread = TAILQ_FIRST(&process->threads);
     for (size_t done = 0; done < length;) {
         struct iovec ours = {(char *)local + done, length - done};
         struct iovec theirs = {(void *)(uintptr_t)(address + done), length - done};
-        long moved = thread ? syscall(call, thread->real_tid, &ours, 1, &theirs, 1, 0) : 0;
+        ssize_t moved = thread ? call(thread->real_tid, &ours, 1, &theirs, 1, 0) : 0;
         if (moved < 0 && (errno == EPERM || errno == ENOSYS)) {
             weft_verdict_refuse(
                 process->host->engine,
@@ -128,13 +128,13 @@ static bool move_memory(struct weft_process *process, long call, uint64_t addres
 
 bool weft_process_read(struct weft_process *process, uint64_t address, void *buffer, size_t length)
 {
-    return move_memory(process, SYS_process_vm_readv, address, buffer, length);
+    return move_memory(process, process_vm_readv, address, buffer, length);
 }
 
 bool weft_process_write(struct weft_process *process, uint64_t address, const void *data,
                         size_t length)
 {
-    return move_memory(process, SYS_process_vm_writev, address, (void *)data, length);
+    return move_memory(process, process_vm_writev, address, (void *)data, length);
 }
 
 bool weft_thread_reply_descriptor(struct weft_thread *thread, int descriptor)
