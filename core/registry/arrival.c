@@ -1,5 +1,4 @@
-/* The server's side of gates: one-shot triggers on counters that it keeps in a segment of its own.
- */
+/* The server's side of gates: one-shot triggers on counters in a segment of its own. */
 #include <stdlib.h>
 
 #include "core/base/probe.h"

@@ -133,8 +133,7 @@ static void call(struct weft_registry *registry, struct weft_handler *handler,
 
 void weft_handlers_forget(struct weft_registry *registry, const struct weft_batch_step *step)
 {
-    bool withdrawal =
-        step->code == WEFT_REGISTRY_UNSUBSCRIBE || step->code == WEFT_REGISTRY_CANCEL_TRIGGER;
+    bool withdrawal = weft_registry_withdraws(step->code);
     for (int32_t i = 0; i < step->id_count; i++) {
         struct weft_handler *handler = find(registry, step->first_id + i);
         if (!handler || (withdrawal && step->code != withdrawal_of(handler))) {

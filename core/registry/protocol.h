@@ -32,6 +32,11 @@ static inline bool weft_registry_has_result(enum weft_registry_code code)
            code == WEFT_REGISTRY_INDEX || code == WEFT_REGISTRY_DUMP;
 }
 
+static inline bool weft_registry_withdraws(enum weft_registry_code code)
+{
+    return code == WEFT_REGISTRY_UNSUBSCRIBE || code == WEFT_REGISTRY_CANCEL_TRIGGER;
+}
+
 static inline bool weft_registry_has_trigger(enum weft_registry_code code)
 {
     return code == WEFT_REGISTRY_TRIGGER || code == WEFT_REGISTRY_ARRIVE;

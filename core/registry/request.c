@@ -11,11 +11,6 @@ struct weft_registry_batch *weft_registry_begin(struct weft_registry *registry)
     return batch;
 }
 
-static bool withdraws(enum weft_registry_code code)
-{
-    return code == WEFT_REGISTRY_UNSUBSCRIBE || code == WEFT_REGISTRY_CANCEL_TRIGGER;
-}
-
 static enum weft_status reserve_step(struct weft_registry_batch *batch)
 {
     if (batch->count < batch->capacity) {
@@ -50,7 +45,7 @@ enum weft_status weft_registry_add(struct weft_registry_batch *batch,
         weft_handlers_forget(batch->registry, &step);
         return status;
     }
-    if (withdraws(command->code)) {
+    if (weft_registry_withdraws(command->code)) {
         step = (struct weft_batch_step){command->code, command->id, 1};
     }
     batch->steps[batch->count++] = step;
@@ -63,7 +58,7 @@ static void settle_handlers(struct weft_registry_batch *batch, enum weft_status 
 {
     for (size_t i = 0; i < batch->count; i++) {
         bool gone = i < completed || (i == completed && status == WEFT_ERR_NOT_FOUND);
-        if (withdraws(batch->steps[i].code) ? gone : i >= completed) {
+        if (weft_registry_withdraws(batch->steps[i].code) ? gone : i >= completed) {
             weft_handlers_forget(batch->registry, &batch->steps[i]);
         }
     }
