@@ -59,6 +59,7 @@ PAST_A_LIMIT = {
     "items": ("traffic:\n" + ITEM * 10_001, "limit of 10000 items"),
     "items for many ranks": ("nodes: 32768\ntraffic:\n" + ITEM * 513, "limit of 512 items"),
     "ranks": ("nodes: 65536\nranks_per_node: 65536", "limit of 131072 ranks"),
+    "expression": ("traffic:\n" + ITEM + "expect: {output: {matches: '((a{999}){999}){999}'}}", "limit on its size"),
     "nodes": ("nodes: 65537", "use 65536 or less"),
     "hosts of a platform": ("traffic:\n" + ITEM + "network:\n platform:\n  content: <cluster radical='1,5-2000000000'/>",
                             "limit of 262144 hosts"),

@@ -1,5 +1,4 @@
-/* Any bytes as a replay file: it is refused with a message, or its choices can be played and told.
- */
+/* Any bytes as a replay file: it is refused, or its choices can be played and told. */
 #include "scenarios/explore/replay_file.h"
 
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-/* Any bytes as result files, with a zero between two: they are refused, or merge into a sound one.
- */
+/* Any bytes as result files, parted by zeros: they are refused, or merge into a sound one. */
 #include <stdlib.h>
 #include <string.h>
 
