@@ -138,12 +138,31 @@ static bool spin(struct weft_loop *loop)
     return false;
 }
 
+struct turn {
+    struct weft_loop *loop;
+    bool idle;
+};
+
+static void look_for_work(void *context)
+{
+    struct turn *turn = context;
+    turn->idle = !spin(turn->loop) && arm_pollers(turn->loop);
+}
+
+static void take_work(void *context)
+{
+    struct weft_loop *loop = context;
+    loop->system->ops->dispatch(loop->system);
+    weft_loop_progress(loop);
+}
+
 void weft_loop_turn(struct weft_loop *loop)
 {
-    struct weft_system *system = loop->system;
-    if (!spin(loop) && arm_pollers(loop)) {
-        system->ops->wait(system, next_deadline_ns(loop));
-        system->ops->dispatch(system);
+    struct turn turn = {loop, false};
+    weft_loop_aside(loop, look_for_work, &turn);
+    if (turn.idle) {
+        loop->system->ops->wait(loop->system, next_deadline_ns(loop));
+        weft_loop_aside(loop, take_work, loop);
     }
 }
 

@@ -39,9 +39,23 @@ struct weft_loop {
     TAILQ_HEAD(, weft_poller) pollers;
     uint64_t timers_started;
     unsigned rounds;
+    /*
+     * Optional: calls `work`, which does not block. A host of thousands of processes can run it on
+     * one stack for them all. The loop's callbacks then run there.
+     */
+    void (*aside)(void (*work)(void *context), void *context);
 };
 
 void weft_loop_init(struct weft_loop *loop, struct weft_system *system);
+
+static inline void weft_loop_aside(struct weft_loop *loop, void (*work)(void *context), void *context)
+{
+    if (loop->aside) {
+        loop->aside(work, context);
+    } else {
+        work(context);
+    }
+}
 
 /* Starting a running timer moves it. Stopping a stopped one does nothing. */
 void weft_timer_start(struct weft_loop *loop, struct weft_timer *timer, uint64_t delay_ns);

@@ -12,6 +12,15 @@
 #define WEFT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WEFT_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* gcc and clang say so differently. */
+#if defined(__SANITIZE_ADDRESS__)
+#define WEFT_ADDRESS_SANITIZER 1
+#elif defined(__has_feature)
+#define WEFT_ADDRESS_SANITIZER __has_feature(address_sanitizer)
+#else
+#define WEFT_ADDRESS_SANITIZER 0
+#endif
+
 /* The object of `type` whose field `member` is at `pointer`. */
 #define WEFT_CONTAINER_OF(pointer, type, member)                                                   \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))

@@ -51,18 +51,16 @@ const struct weft_address *weft_directory_find(struct weft_directory *directory,
     return has(block, rank) ? &block->addresses[rank % WEFT_BLOCK_RANKS] : NULL;
 }
 
-size_t weft_directory_encode_block(struct weft_directory *directory, uint32_t rank,
-                                   uint8_t contacts[WEFT_BLOCK_BYTES])
+void weft_directory_list_block(struct weft_directory *directory, uint32_t rank,
+ struct weft_contacts_writer *list)
 {
     const struct weft_directory_block *block = block_of(directory, rank);
     uint32_t first = rank - rank % WEFT_BLOCK_RANKS;
-    uint8_t *at = contacts;
     for (uint32_t i = 0; i < WEFT_BLOCK_RANKS; i++) {
         if (has(block, i)) {
-            at = weft_contact_put(at, WEFT_NAME_OF_RANK(first + i), &block->addresses[i]);
+            weft_contacts_add(list, WEFT_NAME_OF_RANK(first + i), &block->addresses[i]);
         }
     }
-    return (size_t)(at - contacts);
 }
 
 void weft_directory_release(struct weft_directory *directory, struct weft_system *system)

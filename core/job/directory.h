@@ -7,7 +7,7 @@
 
 #include "core/job/message.h"
 
-enum { WEFT_BLOCK_RANKS = 16, WEFT_BLOCK_BYTES = WEFT_BLOCK_RANKS * WEFT_CONTACT_BYTES };
+enum { WEFT_BLOCK_RANKS = 16, WEFT_BLOCK_BYTES = WEFT_BLOCK_RANKS * WEFT_LISTED_CONTACT_BYTES };
 
 /* Zero is an empty one. */
 RB_HEAD(weft_directory, weft_directory_block);
@@ -20,9 +20,9 @@ WEFT_MUST_CHECK enum weft_status weft_directory_add(struct weft_directory *direc
 /* NULL if it is not known. */
 const struct weft_address *weft_directory_find(struct weft_directory *directory, uint32_t rank);
 
-/* Writes the contacts known in that rank's block, and returns their length. */
-size_t weft_directory_encode_block(struct weft_directory *directory, uint32_t rank,
-                                   uint8_t contacts[WEFT_BLOCK_BYTES]);
+/* Adds the contacts known in that rank's block. */
+void weft_directory_list_block(struct weft_directory *directory, uint32_t rank,
+ struct weft_contacts_writer *list);
 
 void weft_directory_release(struct weft_directory *directory, struct weft_system *system);
 

@@ -1,28 +1,8 @@
 #include "core/job/message.h"
 
-#include <string.h>
-
 #include "core/job/tree.h"
 
 enum { MAX_SIGNAL = 64 };
-
-uint8_t *weft_contact_put(uint8_t *at, struct weft_name name, const struct weft_address *address)
-{
-    at = weft_put(at, (uint64_t)weft_name_key(name), 8);
-    memcpy(at, address, sizeof *address);
-    return at + sizeof *address;
-}
-
-bool weft_contact_get(struct weft_reader *reader, struct weft_name *name,
-                      struct weft_address *address)
-{
-    if (reader->left < WEFT_CONTACT_BYTES) {
-        return false;
-    }
-    *name = weft_name_from_key((int64_t)weft_get(reader, 8));
-    memcpy(address, weft_take(reader, sizeof *address), sizeof *address);
-    return true;
-}
 
 uint8_t *weft_node_report_put(uint8_t *at, const struct weft_node_report *report)
 {
@@ -58,15 +38,15 @@ void weft_job_message_encode(const struct weft_job_message *message,
 
 static bool contacts_valid(struct weft_span contacts, struct weft_job_shape shape)
 {
-    struct weft_reader reader = weft_reader_of(contacts);
+    struct weft_contacts_reader list = {.bytes = weft_reader_of(contacts)};
     struct weft_name name;
     struct weft_address address;
-    while (weft_contact_get(&reader, &name, &address)) {
+    while (weft_contacts_next(&list, &name, &address)) {
         if (!weft_job_has(shape, name)) {
             return false;
         }
     }
-    return reader.left == 0;
+    return !list.bytes.overrun;
 }
 
 static bool reports_valid(struct weft_span reports, struct weft_job_shape shape)

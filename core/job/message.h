@@ -2,6 +2,7 @@
 #ifndef WEFT_JOB_MESSAGE_H
 #define WEFT_JOB_MESSAGE_H
 
+#include "core/job/contacts.h"
 #include "core/job/events.h"
 #include "core/job/member.h"
 
@@ -44,7 +45,6 @@ struct weft_node_report {
 
 enum {
     WEFT_JOB_HEADER_BYTES = 16,
-    WEFT_CONTACT_BYTES = 8 + sizeof(struct weft_address),
     WEFT_NODE_REPORT_BYTES = 16, /* Its contacts follow. */
 };
 
@@ -56,10 +56,7 @@ void weft_job_message_encode(const struct weft_job_message *message,
 WEFT_MUST_CHECK bool weft_job_message_decode(struct weft_span bytes, struct weft_job_shape shape,
                                              struct weft_job_message *message);
 
-/* The writers return the position after what they wrote; the readers, false at the end. */
-uint8_t *weft_contact_put(uint8_t *at, struct weft_name name, const struct weft_address *address);
-bool weft_contact_get(struct weft_reader *reader, struct weft_name *name,
-                      struct weft_address *address);
+/* The first returns the position after what it wrote; the second, false at the end. */
 uint8_t *weft_node_report_put(uint8_t *at, const struct weft_node_report *report);
 bool weft_node_report_get(struct weft_reader *reader, struct weft_node_report *report);
 

@@ -83,43 +83,39 @@ static void advance(struct weft_relay *relay, enum weft_job_gate which)
     }
 }
 
-/* Writes the contacts of this node's ranks if `at` is not NULL, and returns their length. */
-static size_t put_contacts(struct weft_role *role, uint32_t node, uint8_t *at)
+static void list_ranks(struct weft_role *role, uint32_t node, struct weft_contacts_writer *list)
 {
     struct weft_job_shape shape = role->member.shape;
-    size_t length = 0;
     for (uint32_t i = 0; i < weft_job_ranks_on(shape, node); i++) {
         uint32_t rank = node * shape.ranks_per_node + i;
         const struct weft_address *address = weft_directory_find(&role->router.directory, rank);
-        if (address && at) {
-            weft_contact_put(at + length, WEFT_NAME_OF_RANK(rank), address);
+        if (address) {
+            weft_contacts_add(list, WEFT_NAME_OF_RANK(rank), address);
         }
-        length += address ? WEFT_CONTACT_BYTES : 0;
     }
-    return length;
 }
 
 void weft_relay_report(struct weft_relay *relay, enum weft_job_gate which, uint32_t arrived,
                        uint32_t deserter)
 {
     struct weft_relay_gate *gate = &relay->gates[which];
-    struct weft_node_report report = {.node = weft_node_of_proxy(relay->role->member.name),
-                                      .arrived = arrived,
-                                      .deserter = deserter};
-    if (which == WEFT_GATE_STARTUP) {
-        report.contacts.length = put_contacts(relay->role, report.node, NULL);
-    }
-    size_t length = WEFT_NODE_REPORT_BYTES + report.contacts.length;
-    uint8_t *at = extend(relay, gate, length);
+    const struct weft_member *member = &relay->role->member;
+    struct weft_node_report report = {
+        .node = weft_node_of_proxy(member->name), .arrived = arrived, .deserter = deserter};
+    size_t listed = which == WEFT_GATE_STARTUP ? weft_job_ranks_on(member->shape, report.node) : 0;
+    gate->own.start = gate->length;
+    uint8_t *at = extend(relay, gate, WEFT_NODE_REPORT_BYTES + listed * WEFT_LISTED_CONTACT_BYTES);
     if (!at) {
         return;
     }
-    at = weft_node_report_put(at, &report);
-    if (which == WEFT_GATE_STARTUP) {
-        put_contacts(relay->role, report.node, at);
+    struct weft_contacts_writer list = {.start = at + WEFT_NODE_REPORT_BYTES};
+    if (listed > 0) {
+        list_ranks(relay->role, report.node, &list);
     }
-    gate->own.start = gate->length - length;
-    gate->own.length = length;
+    report.contacts.length = list.length;
+    weft_node_report_put(at, &report);
+    gate->own.length = WEFT_NODE_REPORT_BYTES + list.length;
+    gate->length = gate->own.start + gate->own.length;
     gate->has_waiters |= arrived > 0;
     advance(relay, which);
 }

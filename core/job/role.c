@@ -50,7 +50,9 @@ void weft_role_send_release(struct weft_role *role, struct weft_name to, enum we
         uint32_t rank = weft_name_is_rank(to)
                             ? to.rank
                             : weft_node_of_proxy(to) * role->member.shape.ranks_per_node;
-        message.tail.length = weft_directory_encode_block(&role->router.directory, rank, contacts);
+        struct weft_contacts_writer list = {.start = contacts};
+        weft_directory_list_block(&role->router.directory, rank, &list);
+        message.tail.length = list.length;
     }
     weft_role_send(role, to, message);
 }
@@ -106,15 +108,15 @@ static void answer(struct weft_lookup *lookup, enum weft_status status,
     struct weft_question *question = WEFT_CONTAINER_OF(lookup, struct weft_question, lookup);
     struct weft_role *role = question->role;
     if (status == WEFT_OK) {
-        uint8_t contacts[WEFT_CONTACT_BYTES + WEFT_BLOCK_BYTES];
-        uint8_t *end = weft_contact_put(contacts, question->subject, address);
+        uint8_t contacts[WEFT_LISTED_CONTACT_BYTES + WEFT_BLOCK_BYTES];
+        struct weft_contacts_writer list = {.start = contacts};
+        weft_contacts_add(&list, question->subject, address);
         if (weft_name_is_rank(question->subject)) {
-            end +=
-                weft_directory_encode_block(&role->router.directory, question->subject.rank, end);
+            weft_directory_list_block(&role->router.directory, question->subject.rank, &list);
         }
         weft_role_send(role, question->asker,
                        (struct weft_job_message){.kind = WEFT_JOB_CONTACTS,
-                                                 .tail = {contacts, (size_t)(end - contacts)}});
+                                                 .tail = {contacts, list.length}});
     }
     forget_question(question);
 }
@@ -136,10 +138,10 @@ static void take_question(struct weft_role *role, struct weft_name asker, struct
 
 static void learn_contacts(struct weft_role *role, struct weft_span contacts)
 {
-    struct weft_reader reader = weft_reader_of(contacts);
+    struct weft_contacts_reader list = {.bytes = weft_reader_of(contacts)};
     struct weft_name name;
     struct weft_address address;
-    while (weft_contact_get(&reader, &name, &address)) {
+    while (weft_contacts_next(&list, &name, &address)) {
         weft_role_check(role, weft_router_learn(&role->router, name, &address));
     }
 }

@@ -72,14 +72,16 @@ static void give_up(struct weft_runtime *runtime, enum weft_status fault)
     }
 }
 
-static void arrive(struct weft_runtime *runtime)
+static void arrive(void *context)
 {
+    struct weft_runtime *runtime = context;
     struct weft_role *role = &runtime->role;
-    uint8_t contact[WEFT_CONTACT_BYTES];
+    uint8_t contact[WEFT_LISTED_CONTACT_BYTES];
     struct weft_job_message message = {.kind = WEFT_JOB_ARRIVE, .gate = current_gate(runtime)};
     if (message.gate == WEFT_GATE_STARTUP) {
-        weft_contact_put(contact, role->member.name, &role->router.address);
-        message.tail = (struct weft_span){contact, sizeof contact};
+        struct weft_contacts_writer list = {.start = contact};
+        weft_contacts_add(&list, role->member.name, &role->router.address);
+        message.tail = (struct weft_span){contact, list.length};
     }
     runtime->place = AT_GATE;
     weft_role_observe(role, WEFT_EVENT(weft_job_arrived, message.gate, role->member.name.rank));
@@ -99,7 +101,7 @@ static void enter(struct weft_runtime *runtime, enum weft_job_gate gate, weft_ru
     }
     weft_patience_start(&runtime->patience, &runtime->role.member);
     if (gate == WEFT_GATE_STARTUP) {
-        arrive(runtime);
+        weft_loop_aside(runtime->role.member.loop, arrive, runtime);
     } else {
         runtime->place = DRAINING;
         weft_router_drain(&runtime->role.router);

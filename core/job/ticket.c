@@ -6,7 +6,7 @@
 #include "core/job/tree.h"
 
 /* The number is the version of the ticket, and of every protocol that the job speaks. */
-static const char prefix[] = "weft1-";
+static const char prefix[] = "weft2-";
 static const char digits[] = "0123456789abcdef";
 
 enum { PREFIX_LENGTH = sizeof prefix - 1, TICKET_BYTES = 8 + 8 + 1 + 2 * WEFT_CONTACT_BYTES };
@@ -80,7 +80,7 @@ enum weft_status weft_ticket_parse(const char *text, struct weft_ticket *ticket)
     ticket->shape.ranks = (uint32_t)weft_get(&reader, 4);
     ticket->shape.ranks_per_node = (uint32_t)weft_get(&reader, 4);
     ticket->streams = (uint8_t)weft_get(&reader, 1);
-    weft_contact_get(&reader, &ticket->name, &ticket->launcher_address);
-    weft_contact_get(&reader, &ticket->upstream, &ticket->upstream_address);
+    const uint8_t *at = weft_contact_get(reader.at, &ticket->name, &ticket->launcher_address);
+    weft_contact_get(at, &ticket->upstream, &ticket->upstream_address);
     return ticket->streams <= WEFT_STREAMS_ALL && consistent(ticket) ? WEFT_OK : WEFT_ERR_MALFORMED;
 }

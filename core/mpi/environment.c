@@ -1,6 +1,7 @@
 /* Starting and ending MPI, and what a program can ask of its surroundings. */
 #include <stdio.h>
 
+#include "core/base/loop.h"
 #include "core/job/host.h"
 #include "core/job/runtime.h"
 #include "core/mpi/errors.h"
@@ -20,6 +21,7 @@ static enum weft_status join_job(struct weft_mpi_call *call)
     }
     const struct weft_member *member = weft_runtime_member(mpi->runtime);
     mpi->loop = member->loop;
+    mpi->loop->aside = mpi->host->aside;
     mpi->system = member->loop->system;
     mpi->p2p = weft_runtime_p2p(mpi->runtime);
     mpi->rank = (int)member->name.rank;
@@ -101,6 +103,13 @@ static void release_objects(struct weft_mpi *mpi)
     weft_mpi_codes_finish(mpi);
 }
 
+static void leave_job(void *context)
+{
+    struct weft_mpi *mpi = context;
+    weft_runtime_destroy(mpi->runtime);
+    weft_host_close(mpi->job_host);
+}
+
 WEFT_MPI_DEFINE(Finalize, void)
 {
     WEFT_MPI_COMMUNICATION();
@@ -127,8 +136,7 @@ WEFT_MPI_DEFINE(Finalize, void)
     weft_mpi_error_status(call, gate.status);
     int code = weft_mpi_leave(call);
     release_objects(mpi);
-    weft_runtime_destroy(mpi->runtime);
-    weft_host_close(mpi->job_host);
+    weft_loop_aside(mpi->loop, leave_job, mpi);
     mpi->runtime = NULL;
     mpi->phase = WEFT_MPI_FINALIZED;
     return code;

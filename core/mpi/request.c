@@ -63,6 +63,27 @@ int weft_mpi_request_return(struct weft_mpi_call *call, struct weft_mpi_request 
     return weft_mpi_leave(call);
 }
 
+struct handover {
+    enum weft_status (*start)(const struct weft_transfer *transfer, struct weft_request **started);
+    const struct weft_transfer *transfer;
+    struct weft_request **started;
+    enum weft_status status;
+};
+
+static void hand_over(void *context)
+{
+    struct handover *handover = context;
+    handover->status = handover->start(handover->transfer, handover->started);
+}
+
+enum weft_status weft_mpi_transfer(struct weft_mpi *mpi, bool sending, const struct weft_transfer *transfer,
+                               struct weft_request **started)
+{
+    struct handover handover = {sending ? weft_p2p_isend : weft_p2p_ireceive, transfer, started, WEFT_OK};
+    weft_loop_aside(mpi->loop, hand_over, &handover);
+    return handover.status;
+}
+
 static enum weft_status post_send(struct weft_mpi *mpi, struct weft_mpi_request *request,
                                   struct weft_transfer *transfer)
 {
@@ -74,7 +95,7 @@ static enum weft_status post_send(struct weft_mpi *mpi, struct weft_mpi_request 
         transfer->mode = WEFT_SEND_SYNCHRONOUS;
     }
     transfer->signature = mpi->referee ? weft_mpi_guard_label(mpi, request) : 0;
-    enum weft_status status = weft_p2p_isend(transfer, &request->transfer);
+    enum weft_status status = weft_mpi_transfer(mpi, true, transfer, &request->transfer);
     if (mpi->referee && status == WEFT_OK) {
         weft_mpi_guard_sent(mpi, request, transfer->signature);
     }
@@ -96,7 +117,7 @@ static void post(struct weft_mpi_call *call, struct weft_mpi_request *request,
     enum weft_status status =
         order->kind == WEFT_MPI_SEND ? post_send(call->mpi, request, &transfer)
         : message ? weft_p2p_ireceive_claimed(&transfer, message, &request->transfer)
-                  : weft_p2p_ireceive(&transfer, &request->transfer);
+                  : weft_mpi_transfer(call->mpi, false, &transfer, &request->transfer);
     if (WEFT_UNLIKELY(status != WEFT_OK)) {
         request->transfer = NULL;
         WEFT_MPI_REQUIRE(call, status != WEFT_ERR_SPACE, MPI_ERR_BUFFER,
@@ -273,9 +294,14 @@ void weft_mpi_pass_time(struct weft_mpi_call *call, uint64_t duration_ns)
     }
 }
 
+static void progress(void *loop)
+{
+    weft_loop_progress(loop);
+}
+
 void weft_mpi_poll(struct weft_mpi_call *call)
 {
-    weft_loop_progress(call->mpi->loop);
+    weft_loop_aside(call->mpi->loop, progress, call->mpi->loop);
     advance(call);
 }
 

@@ -342,8 +342,7 @@ static void start_transfer(struct weft_mpi *mpi, struct weft_mpi_schedule *sched
                                      .signature = (uint64_t)schedule->error << ERROR_SHIFT |
                                                   step->signature};
     struct weft_request *started;
-    enum weft_status status = step->kind == SEND ? weft_p2p_isend(&transfer, &started)
-                                                 : weft_p2p_ireceive(&transfer, &started);
+    enum weft_status status = weft_mpi_transfer(mpi, step->kind == SEND, &transfer, &started);
     step->transfer = status == WEFT_OK ? started : NULL;
     note_status(mpi, schedule, status);
 }

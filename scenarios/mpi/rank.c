@@ -5,6 +5,7 @@
 
 #include "scenarios/mpi/job.h"
 #include "sim/hosts/debugger.h"
+#include "sim/hosts/fiber/aside.h"
 #include "sim/hosts/fiber/sites.h"
 
 static struct weft_sim_rank *rank_of(struct weft_fiber *fiber)
@@ -17,11 +18,24 @@ struct weft_mpi *weft_mpi_current(void)
     return &rank_of(weft_fiber_running)->mpi;
 }
 
+struct opening {
+    struct weft_sim_rank *rank;
+    enum weft_status status;
+};
+
+static void open_endpoint(void *context)
+{
+    struct opening *opening = context;
+    struct weft_sim_rank *rank = opening->rank;
+    opening->status = weft_sim_endpoint_open(&rank->endpoint, rank->job->launch->run, rank->fiber.resident);
+}
+
 enum weft_status weft_host_open(struct weft_host **host)
 {
     struct weft_sim_rank *rank = rank_of(weft_fiber_running);
-    enum weft_status status =
-        weft_sim_endpoint_open(&rank->endpoint, rank->job->launch->run, rank->fiber.resident);
+    struct opening opening = {rank, WEFT_OK};
+    weft_fiber_aside(open_endpoint, &opening);
+    enum weft_status status = opening.status;
     if (status != WEFT_OK) {
         weft_sim_endpoint_close(&rank->endpoint);
         fprintf(stderr, "weft: error: cannot open the transport: %s\n", weft_status_text(status));
@@ -143,7 +157,7 @@ struct weft_program *weft_sim_rank_create(struct weft_sim_job_user *user,
                                           const struct weft_spawn *request)
 {
     static const struct weft_mpi_host host = {approach,       linger, idle,           read_clock_ns,
-                                              describe_place, fail,   on_main_thread, name_node};
+                                              describe_place, fail,   on_main_thread, name_node, weft_fiber_aside};
     struct weft_sim_mpi_job *job = WEFT_CONTAINER_OF(user, struct weft_sim_mpi_job, user);
     size_t ticket_bytes = strlen(request->ticket) + 1;
     struct weft_sim_rank *rank =

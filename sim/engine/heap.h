@@ -12,14 +12,8 @@
 
 #include "core/base/map.h"
 
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-#define WEFT_HEAP_POOLS false /* Every block comes from malloc, so that misuse shows. */
-#else
-#define WEFT_HEAP_POOLS true
-#endif
+/* Under AddressSanitizer every block comes from malloc, so that misuse shows. */
+#define WEFT_HEAP_POOLS (!WEFT_ADDRESS_SANITIZER)
 
 enum { WEFT_HEAP_GRAIN = 16, WEFT_HEAP_FINE_BYTES = 448, WEFT_HEAP_CLASSES = 37 };
 

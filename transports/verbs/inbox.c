@@ -4,7 +4,7 @@
 
 #include "core/base/probe.h"
 
-enum { HEAD_BYTES = 192, POSTS_PER_CALL = 16, BACKLOG_SHARE = 2 };
+enum { HEAD_BYTES = 320, POSTS_PER_CALL = 16, BACKLOG_SHARE = 2 };
 
 struct weft_verbs_buffer {
     uint8_t *head;

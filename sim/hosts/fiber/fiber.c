@@ -10,6 +10,7 @@
 
 #include "core/base/assert.h"
 #include "sim/engine/verdict.h"
+#include "sim/hosts/fiber/aside.h"
 #include "sim/hosts/fiber/crash.h"
 #include "sim/hosts/fiber/library_cxx.h"
 #include "sim/hosts/fiber/library_signals.h"
@@ -52,10 +53,7 @@ static struct {
 } scheduler;
 
 /* AddressSanitizer must be told which stack is in use. */
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#if WEFT_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/lsan_interface.h>
 #define LEAVE_STACK(saved, stack, bytes) __sanitizer_start_switch_fiber(saved, stack, bytes)
@@ -124,6 +122,7 @@ static _Noreturn void end(struct weft_exit exit, const char *crash)
     struct weft_fiber *fiber = weft_fiber_running;
     bool tidy = fiber->fibers->ending(fiber, exit, crash);
     fiber->ended = true;
+    weft_fiber_aside_reset();
     weft_resident_exit(fiber->resident, exit, tidy);
     yield(&fiber->program, WEFT_NEVER);
     weft_assert_fail("an ended fiber is not resumed", __FILE__, __LINE__);

@@ -570,7 +570,7 @@ WEFT_TEST(job, a_rank_without_a_ticket_is_a_job_of_its_own)
     struct weft_rdma rdma = {0};
     struct weft_member_options options = {&fake.loop, &port, &rdma, NULL};
     struct weft_runtime *runtime;
-    CHECK_STATUS(weft_runtime_create(&options, "weft1-00", &runtime), WEFT_ERR_MALFORMED);
+    CHECK_STATUS(weft_runtime_create(&options, "weft2-00", &runtime), WEFT_ERR_MALFORMED);
     CHECK_OK(weft_runtime_create(&options, NULL, &runtime));
     CHECK_EQUAL(weft_runtime_member(runtime)->shape.ranks, 1);
     CHECK_OK(weft_runtime_join(runtime));

@@ -52,19 +52,23 @@ WEFT_TEST(job_message, fields_out_of_range_are_refused)
     }
 }
 
+/* A mask, and a byte each of the name's job and rank. */
+enum { SHORT_CONTACT_BYTES = 6 };
+
 static bool report_decodes(struct weft_node_report report, uint32_t rank, size_t cut)
 {
-    uint8_t tail[WEFT_NODE_REPORT_BYTES + WEFT_CONTACT_BYTES];
-    report.contacts.length = WEFT_CONTACT_BYTES;
-    weft_contact_put(weft_node_report_put(tail, &report), WEFT_NAME_OF_RANK(rank),
-                     &(struct weft_address){{0}});
-    return decodes((struct weft_job_message){.kind = WEFT_JOB_REPORT, .tail = {tail, sizeof tail}},
+    uint8_t tail[WEFT_NODE_REPORT_BYTES + WEFT_LISTED_CONTACT_BYTES];
+    struct weft_contacts_writer list = {.start = tail + WEFT_NODE_REPORT_BYTES};
+    weft_contacts_add(&list, WEFT_NAME_OF_RANK(rank), &(struct weft_address){{0}});
+    report.contacts.length = list.length;
+    weft_node_report_put(tail, &report);
+    return decodes((struct weft_job_message){.kind = WEFT_JOB_REPORT, .tail = {tail, WEFT_NODE_REPORT_BYTES + list.length}},
                    cut);
 }
 
 WEFT_TEST(job_message, reports_are_checked_whole)
 {
-    size_t tail = WEFT_NODE_REPORT_BYTES + WEFT_CONTACT_BYTES;
+    size_t tail = WEFT_NODE_REPORT_BYTES + SHORT_CONTACT_BYTES;
     for (size_t cut = 0; cut <= tail + WEFT_JOB_HEADER_BYTES; cut++) {
         CHECK_EQUAL(report_decodes((struct weft_node_report){2, 1, 5}, 4, cut),
                     cut == 0 || cut == tail);
