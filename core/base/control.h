@@ -20,13 +20,15 @@ enum weft_control_tag {
     WEFT_CONTROL_TAG_COUNT,
 };
 
-/* Both are called from the loop, never from within `send`, and either may be NULL. */
+/* These are called from the loop, never from within `send`, and any may be NULL. */
 struct weft_control_listener {
     /* `payload` is valid until it returns, and is unchecked input. */
     void (*receive)(struct weft_control_listener *listener, struct weft_name from,
                     struct weft_span payload);
     /* Its channel gave up, or its death was reported. Called once for each peer. */
     void (*peer_died)(struct weft_control_listener *listener, struct weft_name peer);
+    /* The listener at `to` has returned from a message that went there with this one's tag. */
+    void (*delivered)(struct weft_control_listener *listener, struct weft_name to);
 };
 
 struct weft_control {

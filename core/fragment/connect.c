@@ -1,6 +1,6 @@
 /*
- * A connection's life. The opener sends REQUEST and the other end answers ACCEPT, each with its
- * contact; the opener's first packet then confirms that both ends are ready.
+ * A connection's life. Each end sends its contact once: in a REQUEST, or else in the ACCEPT that
+ * answers one. It may send as soon as it has the other's, and knows that its own has arrived.
  */
 #include "core/fragment/state.h"
 
@@ -130,6 +130,12 @@ void weft_connect_confirmed(struct weft_endpoint *peer)
     enter(peer, WEFT_CONNECTION_CONNECTED);
 }
 
+static void start_sending(struct weft_endpoint *peer)
+{
+    weft_connect_confirmed(peer);
+    weft_flow_flush(peer);
+}
+
 void weft_connect_open(struct weft_endpoint *peer)
 {
     bool self = peer->process == peer->fragment->rank;
@@ -154,19 +160,20 @@ static enum weft_status handle_request(struct weft_endpoint *peer,
         WEFT_PROBE("fragment.settings_differ");
         return WEFT_ERR_MISMATCH;
     }
-    if (peer->state == WEFT_CONNECTION_CONNECTING) {
-        WEFT_PROBE("fragment.simultaneous_open");
-        /* The lower rank answers, with the end that it has made already. */
-        if (fragment->rank > peer->process) {
-            return WEFT_OK;
-        }
-    }
+    bool crossed = peer->state == WEFT_CONNECTION_CONNECTING;
     enum weft_status status = join(peer, &request->contact);
     if (status != WEFT_OK) {
         return status;
     }
     enter(peer, WEFT_CONNECTION_AWAITING_CONFIRMATION);
-    return send_handshake(peer, WEFT_HANDSHAKE_ACCEPT);
+    if (!crossed) {
+        return send_handshake(peer, WEFT_HANDSHAKE_ACCEPT);
+    }
+    WEFT_PROBE("fragment.simultaneous_open");
+    if (peer->heard) {
+        start_sending(peer);
+    }
+    return WEFT_OK;
 }
 
 static enum weft_status handle_accept(struct weft_endpoint *peer,
@@ -174,11 +181,22 @@ static enum weft_status handle_accept(struct weft_endpoint *peer,
 {
     enum weft_status status = join(peer, &accept->contact);
     if (status == WEFT_OK) {
-        enter(peer, WEFT_CONNECTION_CONNECTED);
-        peer->owes_confirmation = true;
-        weft_flow_flush(peer);
+        start_sending(peer);
     }
     return status;
+}
+
+static void handshake_delivered(struct weft_control_listener *listener, struct weft_name to)
+{
+    struct weft_fragment *fragment = WEFT_CONTAINER_OF(listener, struct weft_fragment, listener);
+    struct weft_endpoint *peer = weft_map_find(&fragment->endpoints, to.rank);
+    if (!peer) {
+        return;
+    }
+    peer->heard = true;
+    if (peer->state == WEFT_CONNECTION_AWAITING_CONFIRMATION) {
+        start_sending(peer);
+    }
 }
 
 static bool expects(const struct weft_endpoint *peer, enum weft_handshake_kind kind)
@@ -259,6 +277,6 @@ static void peer_died(struct weft_control_listener *listener, struct weft_name n
 void weft_connect_init(struct weft_fragment *fragment)
 {
     fragment->reset_timer.fire = resend_resets;
-    fragment->listener = (struct weft_control_listener){receive_handshake, peer_died};
+    fragment->listener = (struct weft_control_listener){receive_handshake, peer_died, handshake_delivered};
     fragment->control->listeners[WEFT_CONTROL_CONNECT] = &fragment->listener;
 }

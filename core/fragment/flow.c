@@ -42,7 +42,6 @@ enum weft_status weft_flow_transmit(struct weft_endpoint *peer, struct weft_pack
     if (status == WEFT_OK) {
         peer->credits.spent = packet->spent;
         peer->credits.returned = packet->returned;
-        peer->owes_confirmation = false;
         weft_observe(fragment->system,
                      WEFT_EVENT(weft_fragment_transmitted, peer->process, packet->kind,
                                 packet->spent, packet->returned, (int64_t)packet->payload.length));
@@ -67,7 +66,7 @@ static enum weft_status step(struct weft_endpoint *peer)
     } else if (!TAILQ_EMPTY(&peer->queue)) {
         WEFT_PROBE("fragment.credits_exhausted");
     }
-    if (2 * (uint64_t)owed(&peer->credits) >= credits || peer->owes_confirmation) {
+    if (2 * (uint64_t)owed(&peer->credits) >= credits) {
         WEFT_PROBE("fragment.explicit_credit");
         return weft_flow_transmit(peer, &(struct weft_packet){.kind = WEFT_PACKET_CREDIT}, 0);
     }

@@ -80,7 +80,7 @@ enum weft_status weft_iof_service_create(const struct weft_iof_config *config,
     if (!created) {
         return WEFT_ERR_MEMORY;
     }
-    created->listener = (struct weft_control_listener){receive, peer_died};
+    created->listener = (struct weft_control_listener){.receive = receive, .peer_died = peer_died};
     created->config = *config;
     if (config->probe_after_ns == 0) {
         created->config.probe_after_ns = DEFAULT_PATIENCE_NS;

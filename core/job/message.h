@@ -10,7 +10,7 @@
 enum weft_job_message_kind {
     WEFT_JOB_HELLO,
     WEFT_JOB_LOOKUP,   /* subject */
-    WEFT_JOB_CONTACTS, /* tail: contacts */
+    WEFT_JOB_CONTACTS, /* subject; tail: contacts */
     WEFT_JOB_ARRIVE,   /* gate; tail: the rank's own contact, at start-up */
     WEFT_JOB_REPORT,   /* gate; tail: node reports */
     WEFT_JOB_RELEASE,  /* gate; detail: its status; tail: contacts */

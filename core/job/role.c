@@ -115,7 +115,7 @@ static void answer(struct weft_lookup *lookup, enum weft_status status,
             weft_directory_list_block(&role->router.directory, question->subject.rank, &list);
         }
         weft_role_send(role, question->asker,
-                       (struct weft_job_message){.kind = WEFT_JOB_CONTACTS,
+                       (struct weft_job_message){.kind = WEFT_JOB_CONTACTS, .subject = question->subject,
                                                  .tail = {contacts, list.length}});
     }
     forget_question(question);
@@ -171,7 +171,9 @@ static void receive(struct weft_control_listener *listener, struct weft_name fro
     learn(role, &message);
     if (message.kind == WEFT_JOB_LOOKUP) {
         take_question(role, from, message.subject);
-    } else if (message.kind != WEFT_JOB_CONTACTS && !role->ops->receive(role, from, &message)) {
+    } else if (message.kind == WEFT_JOB_CONTACTS) {
+        weft_router_answered(&role->router, message.subject);
+    } else if (!role->ops->receive(role, from, &message)) {
         WEFT_PROBE("job.unexpected");
     }
 }
@@ -235,7 +237,7 @@ enum weft_status weft_role_init(struct weft_role *role, const struct weft_member
         return status;
     }
     weft_router_init(&role->router, member, options, &router_user);
-    role->listener = (struct weft_control_listener){receive, peer_died};
+    role->listener = (struct weft_control_listener){.receive = receive, .peer_died = peer_died};
     member->control->listeners[WEFT_CONTROL_JOB] = &role->listener;
     role->ops = ops;
     if (weft_name_equal(ticket->upstream, ticket->name)) {

@@ -16,6 +16,7 @@ struct weft_router_peer {
     struct weft_name name;
     enum peer_state state;
     bool probe_wanted;
+    bool asked; /* An answer is awaited, which will bring the other addresses of its block. */
     struct weft_router *router;
     struct weft_address address;
     struct weft_qos_channel *channel;
@@ -89,11 +90,14 @@ static void count_settled(struct weft_router_peer *peer, size_t count)
 
 static void channel_sent(void *owner, void *cookie, enum weft_status status)
 {
-    (void)cookie;
     struct weft_router_peer *peer = owner;
+    struct weft_control_listener *listener = *(struct weft_control_listener **)cookie;
     /* A failure is settled when the channel ends, along with the peer. */
     if (status == WEFT_OK && !gone(peer)) {
         count_settled(peer, 1);
+        if (listener && listener->delivered) {
+            listener->delivered(listener, peer->name);
+        }
     }
 }
 
@@ -141,6 +145,7 @@ static enum weft_status open_channel(struct weft_router_peer *peer)
 static enum weft_status transmit(struct weft_router_peer *peer, struct weft_qos_message message)
 {
     message.prompt = peer->router->draining;
+    message.cookie = &peer->router->control.listeners[message.tag];
     enum weft_status status = open_channel(peer);
     if (status == WEFT_OK) {
         status = weft_qos_send(peer->channel, &message);
@@ -197,6 +202,40 @@ static void found(struct weft_router_peer *peer, const struct weft_address *addr
     answer_lookups(peer);
 }
 
+static bool share_block(struct weft_name a, struct weft_name b)
+{
+    return weft_name_is_rank(a) ? weft_name_is_rank(b) && a.rank / WEFT_BLOCK_RANKS == b.rank / WEFT_BLOCK_RANKS
+                                : weft_name_equal(a, b);
+}
+
+/* Asks for one address that is wanted in that name's block, unless an answer is on its way. */
+static void ask_in_block(struct weft_router *router, struct weft_name name)
+{
+    struct weft_router_peer start;
+    start.name = name;
+    start.name.rank -= weft_name_is_rank(name) ? name.rank % WEFT_BLOCK_RANKS : 0;
+    struct weft_router_peer *wanted = NULL;
+    for (struct weft_router_peer *peer = RB_NFIND(weft_router_peers, &router->peers, &start);
+         peer && share_block(name, peer->name); peer = RB_NEXT(weft_router_peers, NULL, peer)) {
+        if (peer->asked) {
+            return;
+        }
+        wanted = !wanted && peer->state == PEER_SOUGHT ? peer : wanted;
+    }
+    if (wanted) {
+        wanted->asked = true;
+        router->user->ask(router, wanted->name);
+    }
+}
+
+static void stop_asking(struct weft_router_peer *peer)
+{
+    if (peer && peer->asked) {
+        peer->asked = false;
+        ask_in_block(peer->router, peer->name);
+    }
+}
+
 /* A living peer whose address is known, or has been asked for. */
 static enum weft_status seek(struct weft_router *router, struct weft_name name,
                              struct weft_router_peer **sought)
@@ -215,7 +254,7 @@ static enum weft_status seek(struct weft_router *router, struct weft_name name,
         } else {
             WEFT_PROBE("job.lookup");
             peer->state = PEER_SOUGHT;
-            router->user->ask(router, name);
+            ask_in_block(router, name);
         }
     }
     *sought = peer;
@@ -420,10 +459,15 @@ void weft_router_ask_again(struct weft_router *router)
 {
     struct weft_router_peer *peer;
     RB_FOREACH(peer, weft_router_peers, &router->peers) {
-        if (peer->state == PEER_SOUGHT) {
+        if (peer->asked) {
             router->user->ask(router, peer->name);
         }
     }
+}
+
+void weft_router_answered(struct weft_router *router, struct weft_name name)
+{
+    stop_asking(find_peer(router, name));
 }
 
 static void part_with(struct weft_router_peer *peer, enum peer_state state)
@@ -435,6 +479,7 @@ static void part_with(struct weft_router_peer *peer, enum peer_state state)
     }
     weft_letters_drop(&peer->letters, system_of(peer->router));
     count_settled(peer, peer->unacknowledged);
+    stop_asking(peer);
     answer_lookups(peer);
 }
 

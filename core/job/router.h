@@ -16,7 +16,7 @@ struct weft_router;
 
 /* These may send, but must not release the router. */
 struct weft_router_user {
-    /* Find that peer's address, and pass it to weft_router_learn. */
+    /* Find that peer's address, pass it to weft_router_learn, and call weft_router_answered. */
     void (*ask)(struct weft_router *router, struct weft_name peer);
     /* It could not keep a promise, for lack of memory. */
     void (*broke)(struct weft_router *router, enum weft_status status);
@@ -66,7 +66,10 @@ const struct weft_address *weft_router_address(struct weft_router *router, struc
 WEFT_MUST_CHECK enum weft_status
 weft_router_lookup(struct weft_router *router, struct weft_name name, struct weft_lookup *lookup);
 
-/* Repeats `ask` for each address that is still wanted. */
+/* All that came with the answer to `ask` has been learnt. One rank of a block is asked for at a time. */
+void weft_router_answered(struct weft_router *router, struct weft_name name);
+
+/* Repeats each `ask` that has had no answer. */
 void weft_router_ask_again(struct weft_router *router);
 
 /* Drops what is on its way to the peer and tells every listener, once. */

@@ -16,7 +16,6 @@
 
 /* One end of a connection. */
 struct account {
-    int64_t packets;
     int64_t spent;
     int64_t returned; /* To the other end. */
 };
@@ -172,13 +171,12 @@ static void on_packet(void *context, struct weft_actor *actor, const struct weft
     }
     bool reserved = event->values[1] == WEFT_PACKET_CREDIT;
     int64_t returning = (uint16_t)(event->values[3] - ours->returned);
-    ours->packets++;
     ours->spent += !reserved;
     ours->returned += returning;
 
     REQUIRE(checker, actor, (uint16_t)ours->spent == event->values[2],
             "miscounts the credits that it has spent on rank %" PRIu32, peer);
-    REQUIRE(checker, actor, !reserved || ours->packets == 1 || 2 * returning >= process->credits,
+    REQUIRE(checker, actor, !reserved || 2 * returning >= process->credits,
             "spent a reserved credit to return only %" PRId64 " to rank %" PRIu32, returning, peer);
     if (!checker->damaged_packets) {
         REQUIRE(checker, actor, ours->spent - theirs->returned <= process->credits,

@@ -12,7 +12,7 @@
 #include "sim/device/retry.h"
 #include "sim/device/work.h"
 
-enum { DETH_BYTES = 8 };
+enum { DETH_BYTES = 8, PROMPT_DATAGRAM_BYTES = 256 };
 
 /* A datagram queue pair's stream to one node, at one service level. */
 struct weft_lane {
@@ -409,9 +409,15 @@ void weft_wire_send(struct weft_qp *qp, struct weft_packet *packet)
     if (qp->partner.qp && !is_response(packet)) {
         prefetch_partner(&qp->partner);
     }
+    struct weft_stream *stream = stream_for(qp, packet);
+    /* A short datagram with none ahead of it is gone within nanoseconds, and so at once. */
+    if (packet->transfer.datagram && packet->transfer.bytes <= PROMPT_DATAGRAM_BYTES &&
+        weft_stream_idle(stream)) {
+        depart(packet);
+    }
     if (packet->leaving) {
         packet->transfer.departed = departed;
     }
     record(qp, packet, true, piece_of(packet, 0, weft_transfer_packets(&packet->transfer)));
-    weft_stream_send(stream_for(qp, packet), &packet->transfer);
+    weft_stream_send(stream, &packet->transfer);
 }

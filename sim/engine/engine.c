@@ -180,6 +180,12 @@ void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, ui
     rise(heap, ++heap->count, (struct entry){(task_key)at_ns << 64 | queue->scheduled++, task});
 }
 
+void weft_engine_schedule_next(struct weft_engine *engine, struct weft_task *task)
+{
+    weft_engine_schedule(engine, task, engine->now_ns);
+    engine->queue->buckets[engine->now_ns % WHEEL_NS] = task;
+}
+
 void weft_engine_cancel(struct weft_engine *engine, struct weft_task *task)
 {
     if (task->slot == IN_WHEEL) {

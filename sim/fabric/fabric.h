@@ -69,6 +69,9 @@ void weft_stream_close(struct weft_stream *stream);
 /* No callback is made before this returns. `from` and `to` may be one node. */
 void weft_stream_send(struct weft_stream *stream, struct weft_transfer *transfer);
 
+/* Whether all that was sent has left the sender's port. */
+bool weft_stream_idle(const struct weft_stream *stream);
+
 /* Drops what has not yet left the sender, as when a queue pair goes back to resend. */
 void weft_stream_abort(struct weft_stream *stream);
 

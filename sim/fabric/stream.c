@@ -323,6 +323,12 @@ void weft_stream_send(struct weft_stream *stream, struct weft_transfer *transfer
     }
 }
 
+bool weft_stream_idle(const struct weft_stream *stream)
+{
+    return STAILQ_EMPTY(&stream->waiting) && !stream->flow &&
+           stream->free_ps <= weft_fabric_now_ps(stream->fabric);
+}
+
 /* Stops the flow, and gives back to its shipment the packets that have not crossed. */
 static struct weft_piece *cut_flow(struct weft_stream *stream)
 {

@@ -33,6 +33,9 @@ static void wake(struct weft_descriptors *table)
     struct weft_resident *resident = WEFT_CONTAINER_OF(table, struct weft_resident, descriptors);
     if (resident != current && resident->phase == WEFT_RESIDENT_LIVING) {
         schedule_turn(resident, 0);
+        if (resident->turn.at_ns == engine_of(resident)->now_ns) {
+            weft_engine_schedule_next(engine_of(resident), &resident->turn);
+        }
     }
 }
 
