@@ -48,7 +48,8 @@ struct weft_loop {
 
 void weft_loop_init(struct weft_loop *loop, struct weft_system *system);
 
-static inline void weft_loop_aside(struct weft_loop *loop, void (*work)(void *context), void *context)
+static inline void weft_loop_aside(struct weft_loop *loop, void (*work)(void *context),
+                                   void *context)
 {
     if (loop->aside) {
         loop->aside(work, context);

@@ -277,6 +277,7 @@ static void peer_died(struct weft_control_listener *listener, struct weft_name n
 void weft_connect_init(struct weft_fragment *fragment)
 {
     fragment->reset_timer.fire = resend_resets;
-    fragment->listener = (struct weft_control_listener){receive_handshake, peer_died, handshake_delivered};
+    fragment->listener =
+        (struct weft_control_listener){receive_handshake, peer_died, handshake_delivered};
     fragment->control->listeners[WEFT_CONTROL_CONNECT] = &fragment->listener;
 }

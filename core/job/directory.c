@@ -52,7 +52,7 @@ const struct weft_address *weft_directory_find(struct weft_directory *directory,
 }
 
 void weft_directory_list_block(struct weft_directory *directory, uint32_t rank,
- struct weft_contacts_writer *list)
+                               struct weft_contacts_writer *list)
 {
     const struct weft_directory_block *block = block_of(directory, rank);
     uint32_t first = rank - rank % WEFT_BLOCK_RANKS;

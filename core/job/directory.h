@@ -22,7 +22,7 @@ const struct weft_address *weft_directory_find(struct weft_directory *directory,
 
 /* Adds the contacts known in that rank's block. */
 void weft_directory_list_block(struct weft_directory *directory, uint32_t rank,
- struct weft_contacts_writer *list);
+                               struct weft_contacts_writer *list);
 
 void weft_directory_release(struct weft_directory *directory, struct weft_system *system);
 

@@ -115,7 +115,8 @@ static void answer(struct weft_lookup *lookup, enum weft_status status,
             weft_directory_list_block(&role->router.directory, question->subject.rank, &list);
         }
         weft_role_send(role, question->asker,
-                       (struct weft_job_message){.kind = WEFT_JOB_CONTACTS, .subject = question->subject,
+                       (struct weft_job_message){.kind = WEFT_JOB_CONTACTS,
+                                                 .subject = question->subject,
                                                  .tail = {contacts, list.length}});
     }
     forget_question(question);

@@ -204,8 +204,9 @@ static void found(struct weft_router_peer *peer, const struct weft_address *addr
 
 static bool share_block(struct weft_name a, struct weft_name b)
 {
-    return weft_name_is_rank(a) ? weft_name_is_rank(b) && a.rank / WEFT_BLOCK_RANKS == b.rank / WEFT_BLOCK_RANKS
-                                : weft_name_equal(a, b);
+    return weft_name_is_rank(a)
+               ? weft_name_is_rank(b) && a.rank / WEFT_BLOCK_RANKS == b.rank / WEFT_BLOCK_RANKS
+               : weft_name_equal(a, b);
 }
 
 /* Asks for one address that is wanted in that name's block, unless an answer is on its way. */

@@ -66,7 +66,8 @@ const struct weft_address *weft_router_address(struct weft_router *router, struc
 WEFT_MUST_CHECK enum weft_status
 weft_router_lookup(struct weft_router *router, struct weft_name name, struct weft_lookup *lookup);
 
-/* All that came with the answer to `ask` has been learnt. One rank of a block is asked for at a time. */
+/* All that came with the answer to `ask` has been learnt. One rank of a block is asked for at a
+ * time. */
 void weft_router_answered(struct weft_router *router, struct weft_name name);
 
 /* Repeats each `ask` that has had no answer. */

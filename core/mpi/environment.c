@@ -21,7 +21,7 @@ static enum weft_status join_job(struct weft_mpi_call *call)
     }
     const struct weft_member *member = weft_runtime_member(mpi->runtime);
     mpi->loop = member->loop;
-    mpi->loop->aside = mpi->host->aside;
+    mpi->loop->aside = mpi->aside;
     mpi->system = member->loop->system;
     mpi->p2p = weft_runtime_p2p(mpi->runtime);
     mpi->rank = (int)member->name.rank;

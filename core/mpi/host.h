@@ -88,8 +88,6 @@ struct weft_mpi_host {
     bool (*on_main_thread)(void);
     /* Fills in the node's name. */
     void (*name_node)(struct weft_mpi *mpi, char *name, size_t capacity);
-    /* Optional: becomes the loop's. MPI calls nothing of the program's from there. */
-    void (*aside)(void (*work)(void *context), void *context);
 };
 
 /* The host defines this: the rank that is running. */

@@ -22,6 +22,8 @@ struct weft_mpi_request;
 struct weft_mpi {
     const struct weft_mpi_host *host;
     struct weft_mpi_referee *referee;
+    /* Optional: becomes the loop's. MPI calls nothing of the program's from there. */
+    void (*aside)(void (*work)(void *context), void *context);
     enum weft_mpi_phase phase;
     int rank;
     struct weft_system *system;

@@ -76,10 +76,12 @@ static void hand_over(void *context)
     handover->status = handover->start(handover->transfer, handover->started);
 }
 
-enum weft_status weft_mpi_transfer(struct weft_mpi *mpi, bool sending, const struct weft_transfer *transfer,
-                               struct weft_request **started)
+enum weft_status weft_mpi_transfer(struct weft_mpi *mpi, bool sending,
+                                   const struct weft_transfer *transfer,
+                                   struct weft_request **started)
 {
-    struct handover handover = {sending ? weft_p2p_isend : weft_p2p_ireceive, transfer, started, WEFT_OK};
+    struct handover handover = {sending ? weft_p2p_isend : weft_p2p_ireceive, transfer, started,
+                                WEFT_OK};
     weft_loop_aside(mpi->loop, hand_over, &handover);
     return handover.status;
 }

@@ -77,8 +77,9 @@ int weft_mpi_request_return(struct weft_mpi_call *call, struct weft_mpi_request 
                             MPI_Request *request);
 
 /* Hands a transfer to the point-to-point layer, by way of weft_loop_aside. */
-enum weft_status weft_mpi_transfer(struct weft_mpi *mpi, bool sending, const struct weft_transfer *transfer,
-                               struct weft_request **started);
+enum weft_status weft_mpi_transfer(struct weft_mpi *mpi, bool sending,
+                                   const struct weft_transfer *transfer,
+                                   struct weft_request **started);
 
 /* Starts a send or a receive. `message` is what a matched probe found, or NULL. */
 void weft_mpi_request_start(struct weft_mpi_call *call, struct weft_mpi_request *request,

@@ -8,6 +8,9 @@
 #include "sim/hosts/fiber/aside.h"
 #include "sim/hosts/fiber/sites.h"
 
+/* Fewer ranks than this keep their stacks in the cache, and gain nothing by sharing one. */
+enum { SHARED_STACK_RANKS = 16 };
+
 static struct weft_sim_rank *rank_of(struct weft_fiber *fiber)
 {
     return WEFT_CONTAINER_OF(fiber, struct weft_sim_rank, fiber);
@@ -27,7 +30,8 @@ static void open_endpoint(void *context)
 {
     struct opening *opening = context;
     struct weft_sim_rank *rank = opening->rank;
-    opening->status = weft_sim_endpoint_open(&rank->endpoint, rank->job->launch->run, rank->fiber.resident);
+    opening->status =
+        weft_sim_endpoint_open(&rank->endpoint, rank->job->launch->run, rank->fiber.resident);
 }
 
 enum weft_status weft_host_open(struct weft_host **host)
@@ -157,7 +161,7 @@ struct weft_program *weft_sim_rank_create(struct weft_sim_job_user *user,
                                           const struct weft_spawn *request)
 {
     static const struct weft_mpi_host host = {approach,       linger, idle,           read_clock_ns,
-                                              describe_place, fail,   on_main_thread, name_node, weft_fiber_aside};
+                                              describe_place, fail,   on_main_thread, name_node};
     struct weft_sim_mpi_job *job = WEFT_CONTAINER_OF(user, struct weft_sim_mpi_job, user);
     size_t ticket_bytes = strlen(request->ticket) + 1;
     struct weft_sim_rank *rank =
@@ -165,6 +169,7 @@ struct weft_program *weft_sim_rank_create(struct weft_sim_job_user *user,
     memcpy(rank->ticket, request->ticket, ticket_bytes);
     rank->job = job;
     rank->mpi.host = &host;
+    rank->mpi.aside = job->fibers.count >= SHARED_STACK_RANKS ? weft_fiber_aside : NULL;
     rank->mpi.referee = &job->referee.base;
     job->ranks[request->name.rank] = rank;
     weft_fiber_init(&rank->fiber, &job->fibers, request->name.rank, resident);

@@ -78,7 +78,7 @@ static void name_node(struct weft_mpi *mpi, char *name, size_t capacity)
 struct weft_mpi *weft_mpi_current(void)
 {
     static const struct weft_mpi_host host = {approach, linger, idle,           read_clock_ns,
-                                              describe, fail,   on_main_thread, name_node, NULL};
+                                              describe, fail,   on_main_thread, name_node};
     static struct weft_mpi process = {.host = &host};
     return &process;
 }

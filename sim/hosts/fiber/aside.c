@@ -1,11 +1,10 @@
 #include "sim/hosts/fiber/aside.h"
 
 #include <stdalign.h>
-#include <stdbool.h>
 
-#include "core/base/macros.h"
+#include "sim/hosts/fiber/fiber.h"
 
-static bool borrowed;
+static const struct weft_fiber *borrower;
 
 /* AddressSanitizer would take the borrowed stack for a global variable. */
 #if defined(__x86_64__) && !WEFT_ADDRESS_SANITIZER
@@ -51,16 +50,16 @@ static void call(void (*work)(void *context), void *context)
 
 void weft_fiber_aside(void (*work)(void *context), void *context)
 {
-    if (borrowed) {
+    if (borrower) {
         work(context);
         return;
     }
-    borrowed = true;
+    borrower = weft_fiber_running;
     call(work, context);
-    borrowed = false;
+    borrower = NULL;
 }
 
-void weft_fiber_aside_reset(void)
+void weft_fiber_aside_forget(const struct weft_fiber *fiber)
 {
-    borrowed = false;
+    borrower = borrower == fiber ? NULL : borrower;
 }

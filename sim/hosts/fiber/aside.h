@@ -2,10 +2,12 @@
 #ifndef WEFT_FIBER_ASIDE_H
 #define WEFT_FIBER_ASIDE_H
 
-/* Calls `work`, which must not yield but may end the fiber. Backtraces lead on to the caller. */
+struct weft_fiber;
+
+/* Calls `work` there, or in place if it is taken. Backtraces lead on to the caller. */
 void weft_fiber_aside(void (*work)(void *context), void *context);
 
-/* The fiber that had the stack has ended. */
-void weft_fiber_aside_reset(void);
+/* It has ended, perhaps while it had the stack. */
+void weft_fiber_aside_forget(const struct weft_fiber *fiber);
 
 #endif

@@ -122,7 +122,6 @@ static _Noreturn void end(struct weft_exit exit, const char *crash)
     struct weft_fiber *fiber = weft_fiber_running;
     bool tidy = fiber->fibers->ending(fiber, exit, crash);
     fiber->ended = true;
-    weft_fiber_aside_reset();
     weft_resident_exit(fiber->resident, exit, tidy);
     yield(&fiber->program, WEFT_NEVER);
     weft_assert_fail("an ended fiber is not resumed", __FILE__, __LINE__);
@@ -299,6 +298,7 @@ static void ended(struct weft_program *program, const struct weft_exit *exit)
     }
     ASAN_UNPOISON_MEMORY_REGION(fiber->stack, (size_t)(fiber->stack_top - fiber->stack));
     excuse_blocks_in_use(fiber);
+    weft_fiber_aside_forget(fiber);
     weft_library_release(fiber);
     weft_globals_release(&fiber->globals);
 }

@@ -90,6 +90,18 @@ static void probe(struct weft_control *control, struct weft_name name)
     }
 }
 
+static void acknowledge(struct weft_control *control, const struct fake_message *message)
+{
+    struct fake_network *network =
+        WEFT_CONTAINER_OF(control, struct fake_control, control)->network;
+    struct fake_control *sender = find(network, message->from);
+    struct weft_control_listener *listener =
+        sender && !sender->dead ? sender->control.listeners[message->tag] : NULL;
+    if (listener && listener->delivered) {
+        listener->delivered(listener, control->self);
+    }
+}
+
 static void deliver(struct weft_control *control, const struct fake_message *message)
 {
     if (message->tag != WEFT_CONTROL_TAG_COUNT) {
@@ -98,6 +110,7 @@ static void deliver(struct weft_control *control, const struct fake_message *mes
             listener->receive(listener, message->from,
                               (struct weft_span){message->bytes, message->length});
         }
+        acknowledge(control, message);
         return;
     }
     for (int tag = 0; tag < WEFT_CONTROL_TAG_COUNT; tag++) {

@@ -53,7 +53,7 @@ WEFT_TEST(fragment_connect, the_acceptor_sends_nothing_before_the_confirmation)
     weft_p2p_cancel(opener);
     fake_network_hold(&ranks.network, false);
     settle();
-    CHECK_EQUAL(ranks.seen[WEFT_PACKET_CREDIT], 1);
+    CHECK_EQUAL(ranks.seen[WEFT_PACKET_CREDIT], 0);
     CHECK_DONE(answer, WEFT_OK);
     tear_down();
 }
@@ -70,6 +70,7 @@ WEFT_TEST(fragment_connect, simultaneous_opens_yield_one_connection)
             CHECK_DONE(receives[rank], WEFT_OK);
             CHECK_EQUAL(ranks.at[rank].rdma.connection_count, 1);
             CHECK_EQUAL(counters_of(rank).connections, 1);
+            CHECK_EQUAL(ranks.at[rank].control.sent, 1);
         }
         tear_down();
     }

@@ -26,7 +26,8 @@ WEFT_TEST(job_contacts, a_list_reads_back_as_written)
     for (uint32_t i = 0; i < CONTACTS; i++) {
         weft_contacts_add(&out, WEFT_NAME_OF_RANK(i * 999), &addresses[i]);
     }
-    struct weft_contacts_reader in = {.bytes = weft_reader_of((struct weft_span){bytes, out.length})};
+    struct weft_contacts_reader in = {.bytes =
+                                          weft_reader_of((struct weft_span){bytes, out.length})};
     struct weft_name name;
     struct weft_address address;
     uint32_t count = 0;

@@ -62,7 +62,8 @@ static bool report_decodes(struct weft_node_report report, uint32_t rank, size_t
     weft_contacts_add(&list, WEFT_NAME_OF_RANK(rank), &(struct weft_address){{0}});
     report.contacts.length = list.length;
     weft_node_report_put(tail, &report);
-    return decodes((struct weft_job_message){.kind = WEFT_JOB_REPORT, .tail = {tail, WEFT_NODE_REPORT_BYTES + list.length}},
+    return decodes((struct weft_job_message){.kind = WEFT_JOB_REPORT,
+                                             .tail = {tail, WEFT_NODE_REPORT_BYTES + list.length}},
                    cut);
 }
 

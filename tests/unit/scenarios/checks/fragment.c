@@ -47,8 +47,7 @@ static void check_history(const char *expected, struct weft_event *events)
 
 WEFT_TEST(fragment_checker, accepts_sound_histories)
 {
-    CHECK_HISTORY("sound", CREDIT(0, 0, 0), FOUR_SENDS, DATA(1, 1, 1), CREDIT(1, 1, 3),
-                  DATA(0, 5, 1));
+    CHECK_HISTORY("sound", FOUR_SENDS, DATA(1, 1, 1), CREDIT(1, 1, 3), DATA(0, 5, 1));
     CHECK_HISTORY("sound", HOLD(1), ACCEPT(7, 100, 1), LAND(7, 10, 40, 1), LAND(7, 50, 50, 0),
                   FINISH(7, 100, WEFT_OK), REGION(1, DROPPED), REGION(1, DEREGISTERED), STOP);
     CHECK_HISTORY("sound", ACCEPT(7, 100, 0), FINISH(7, 10, WEFT_ERR_PEER_DIED), STOP);
@@ -60,6 +59,7 @@ WEFT_TEST(fragment_checker, names_each_breach_of_credit)
     CHECK_HISTORY("had not spent", DATA(0, 1, 0), DATA(1, 1, 2));
     CHECK_HISTORY("miscounts", DATA(0, 1, 0), DATA(0, 1, 0));
     CHECK_HISTORY("to return only 1", FOUR_SENDS, DATA(1, 1, 0), CREDIT(1, 1, 1));
+    CHECK_HISTORY("to return only 0", CREDIT(0, 0, 0));
     CHECK_HISTORY("without a connection", DATA(-1, 1, 0));
 }
 
