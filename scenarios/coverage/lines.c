@@ -71,9 +71,12 @@ static char *run_lcov(const char *tool, const char *const *arguments)
     const char *words[WORDS_MAX] = {tool, "--quiet", "--rc",
                                     major == 1 ? "lcov_branch_coverage=1" : "branch_coverage=1"};
     size_t count = 4;
-    /* A generated source may have gone since the build. Its counts stay, without a page. */
+    /* A generated source may have gone since the build. Its counts stay. */
     words[count++] = "--ignore-errors";
     words[count++] = major == 1 ? "source" : "source,inconsistent,mismatch,negative,unused,empty";
+    if (major > 1 && strcmp(tool, "genhtml") == 0) {
+        words[count++] = "--synthesize-missing";
+    }
     while (*arguments) {
         words[count++] = *arguments++;
     }
