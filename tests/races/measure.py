@@ -3,6 +3,8 @@ import json
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from corpus import NAMES, SOURCES, edit, pair
@@ -16,6 +18,14 @@ TIMEOUT = 7200
 def build(folder: Path) -> None:
     run("cc", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{SOURCES}", f"-I{ROOT}", "race.c", "-o", "race",
         "-Wl,--as-needed", "-lrdmacm", "-libverbs", cwd=folder)
+
+
+@contextmanager
+def built(name: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(SOURCES / f"{name}.c", Path(scratch) / "race.c")
+        build(Path(scratch))
+        yield Path(scratch)
 
 
 def check_finding(folder: Path, found: dict) -> int:
@@ -37,11 +47,8 @@ def check_finding(folder: Path, found: dict) -> int:
 
 def measure(name: str, folder: Path) -> set[int]:
     """Prints the program's row, and returns the seeds at which its buggy form fails."""
-    shutil.copy(SOURCES / f"{name}.c", folder / "race.c")
-    build(folder)
     failures = weft(folder, "explore", pair(folder, "./race", "buggy"), "--seeds", BUGGY_SEEDS,
                     "--keep-going", status=1, timeout=TIMEOUT).json["runs"]
-    weft(folder, "explore", pair(folder, "./race", "fixed"), "--seeds", FIXED_SEEDS, timeout=TIMEOUT)
     seeds = [int(failure["seed"]) for failure in failures]
     gaps = [after - before for before, after in zip([0, *seeds], [*seeds, BUGGY_SEEDS + 1])]
     typical = sum(gap * (gap + 1) / 2 for gap in gaps) / sum(gaps)
@@ -49,6 +56,11 @@ def measure(name: str, folder: Path) -> set[int]:
     print(f"| `{name}` | {len(seeds) / BUGGY_SEEDS:.0%} | {typical:.1f} | {max(gaps)} | {choices} |", flush=True)
     assert max(gaps) <= MOST_SEEDS and choices <= MOST_CHOICES
     return set(seeds)
+
+
+def clear(name: str, folder: Path) -> None:
+    weft(folder, "explore", pair(folder, "./race", "fixed"), "--seeds", FIXED_SEEDS, timeout=TIMEOUT)
+    print(f"The fixed {name} passes {FIXED_SEEDS} seeds.", flush=True)
 
 
 def compare_tactics(failing: dict[str, set[int]]) -> None:
@@ -67,13 +79,20 @@ def fewest_found_soon(failing: dict[str, set[int]]) -> int:
                for first in range(1, BUGGY_SEEDS - FEW_SEEDS + 2))
 
 
-if __name__ == "__main__":
+def main(chosen: list[str]) -> None:
     print("| Program | Seeds that fail | Mean seeds to a failure | At worst | Choices |")
-    results = {}
-    for program in sys.argv[1:] or NAMES:
-        with tempfile.TemporaryDirectory() as scratch:
-            results[program] = measure(program, Path(scratch))
-    compare_tactics(results)
-    soon = fewest_found_soon(results)
-    print(f"Any {FEW_SEEDS} seeds in a row find at least {soon} of the {len(results)}.")
-    assert sys.argv[1:] or 2 * soon >= len(results)
+    failing = {}
+    for name in chosen or NAMES:
+        with built(name) as folder:
+            failing[name] = measure(name, folder)
+    compare_tactics(failing)
+    soon = fewest_found_soon(failing)
+    print(f"Any {FEW_SEEDS} seeds in a row find at least {soon} of the {len(failing)}.", flush=True)
+    assert chosen or 2 * soon >= len(failing)
+    for name in failing:
+        with built(name) as folder:
+            clear(name, folder)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
