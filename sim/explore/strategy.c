@@ -37,6 +37,9 @@ enum { JITTER_NS = 64, DUET_BITS = 16, LONG_BITS = 19, EPOCH_BITS_MAX = 13, LAGG
  */
 enum { FLURRY_STEPS = 32, LULL_STEPS = 256 };
 
+/* Where an actor has no sites, its first few choices are at one place but serve different ends. */
+enum { SCATTER_VISITS = 4, SCATTER_BITS_MAX = 21, SCATTER_OCTAVES = 14 };
+
 struct place {
     uint64_t key;
     uint32_t visits; /* Counting this one. */
@@ -151,6 +154,17 @@ static double duet_urge(const struct seeded *seeded, const struct weft_choice *c
     return under_way ? 2 * chance : chance;
 }
 
+/*
+ * Set-up and tear-down happen once, so one delay there must outlast all those around it. That is
+ * likeliest when many are given, with lengths that differ widely.
+ */
+static bool scatters(const struct seeded *seeded, const struct weft_choice *choice,
+                     const struct place *place)
+{
+    return place->visits <= (choice->actor->site ? 1 : SCATTER_VISITS) &&
+           (seeded->tactic == SLOW_PATHS || seeded->tactic == NOISE || seeded->tactic == BURSTS);
+}
+
 /* The chance that the seed's tactic gives this delay. */
 static double urge(const struct seeded *seeded, const struct weft_choice *choice,
                    const struct place *place)
@@ -169,6 +183,9 @@ static double urge(const struct seeded *seeded, const struct weft_choice *choice
     }
     if (place->step < seeded->rarity_ends) {
         return seeded->tactic == AMBUSH ? 0.4 : seeded->share;
+    }
+    if (scatters(seeded, choice, place)) {
+        return !stall ? 0.5 : seeded->tactic == SLOW_PATHS ? 0 : seeded->share;
     }
     switch (seeded->tactic) {
     case SPARSE:
@@ -213,14 +230,17 @@ static uint64_t fair_length_ns(const struct seeded *seeded, unsigned bits, uint6
 }
 
 static uint64_t solo_length_ns(struct seeded *seeded, const struct weft_choice *choice,
-                               uint64_t key, uint64_t random)
+                               const struct place *place, uint64_t random)
 {
     /* Places differ in length too, so that one stall can outlast another. */
-    unsigned bits = seeded->length_bits - 1 + draw(seeded, FOR_LENGTH, key) % 3;
+    uint64_t spread = draw(seeded, FOR_LENGTH, place->key);
+    unsigned bits = scatters(seeded, choice, place)
+                        ? SCATTER_BITS_MAX - draw(seeded, FOR_LENGTH, random) % SCATTER_OCTAVES
+                        : seeded->length_bits - 1 + spread % 3;
     if (choice->kind == WEFT_CHOICE_LINGER || seeded->tactic == LAGGARD) {
         bits = WEFT_MAX(bits, (unsigned)LONG_BITS);
     }
-    return fair_length_ns(seeded, bits, weft_visits_add(&seeded->delays, key), random);
+    return fair_length_ns(seeded, bits, weft_visits_add(&seeded->delays, place->key), random);
 }
 
 /* Starts a duet, or joins the one under way for long enough that its leader gets well ahead. */
@@ -256,7 +276,7 @@ static uint32_t decide_delay(struct seeded *seeded, const struct weft_choice *ch
     if (roll < urge(seeded, choice, &place)) {
         length_ns = plays_duet(seeded, choice, &place)
                         ? duet_length_ns(seeded, choice, random)
-                        : solo_length_ns(seeded, choice, key, random);
+                        : solo_length_ns(seeded, choice, &place, random);
     } else if (choice->kind == WEFT_CHOICE_PACKET_DELAY && roll * place.visits < 0.5) {
         /* Breaks ties differently in every seed, whatever its tactic finds to do. */
         length_ns = 1 + random % JITTER_NS;
