@@ -11,6 +11,8 @@ test-products: $(addprefix $(HOSTED)/,cases cases-asan cases-gcov static contain
 $(HOSTED)/cases: HOSTED_FLAGS := -O1 -fno-inline
 $(HOSTED)/cases-asan: HOSTED_FLAGS := -fsanitize=address
 $(HOSTED)/cases-gcov: HOSTED_FLAGS := --coverage
+# weft reads only gcc's coverage counts.
+$(HOSTED)/cases-gcov: private override CC := gcc
 $(addprefix $(HOSTED)/,cases cases-asan cases-gcov): $(HOSTED_CASES) $(FLAGS_FILE)
 	$(call step,CC) $(HOSTED_CC) $(HOSTED_FLAGS) $(filter %.c,$^) -o $@ -libverbs
 
