@@ -132,10 +132,10 @@ static void post(struct weft_mpi_call *call, struct weft_mpi_request *request,
 void weft_mpi_request_start(struct weft_mpi_call *call, struct weft_mpi_request *request,
                             struct weft_message *message)
 {
-    const struct weft_mpi_order *order = &request->order;
     if (call->error) {
         return;
     }
+    const struct weft_mpi_order *order = &request->order;
     request->active = true;
     if (order->peer == MPI_PROC_NULL) {
         return;

@@ -108,7 +108,7 @@ struct weft_mpi_schedule *weft_mpi_schedule_collective(struct weft_mpi_call *cal
 struct weft_mpi_schedule *weft_mpi_schedule_tagged(struct weft_mpi_call *call,
                                                    struct weft_mpi_comm *comm, int tag)
 {
-    return create(call, comm, FIRST_TAG - TAG_RANGE - tag);
+    return call->error ? NULL : create(call, comm, FIRST_TAG - TAG_RANGE - tag);
 }
 
 void *weft_mpi_plan_room(struct weft_mpi_schedule *schedule, size_t bytes)

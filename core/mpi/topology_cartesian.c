@@ -213,8 +213,7 @@ static void balance(struct balancing *search, int depth, int rest)
 {
     int last = search->count - 1;
     if (depth > last) {
-        int gain = search->best[0] - search->best[last] - (search->trial[0] - search->trial[last]);
-        if (gain > 0 || (gain == 0 && search->trial[0] > search->best[0])) {
+        if (search->trial[0] - search->trial[last] <= search->best[0] - search->best[last]) {
             memcpy(search->best, search->trial, sizeof search->best);
         }
         return;

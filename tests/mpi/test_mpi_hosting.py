@@ -184,6 +184,7 @@ def test_what_programs_never_release_does_not_mount_up(tmp_path, litter, seeds):
 
 def hybrid(folder, case, threads, **options):
     environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    environment["LSAN_OPTIONS"] = "detect_leaks=0"  # libgomp never frees its main thread's state.
     environment |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
     return host(folder, case, program=PROGRAMS / "hybrid", env=environment, **options)
 

@@ -1,5 +1,6 @@
 """weftcc and weftexec, as build systems and test suites use them."""
 import os
+import re
 import shlex
 
 import pytest
@@ -69,8 +70,10 @@ def test_weftexec_sees_through_wrappers(tmp_path, command, options):
     script = tmp_path / "bin" / "script"
     script.write_text('#!/bin/sh\nexport GREETING=hello\nexec "$(dirname "$0")/hosting" greets "$@"\n')
     script.chmod(0o755)
-    # The program loads the real library first, which may be built with a sanitizer.
-    environment = os.environ | {"WEFT_OPTIONS": options, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    environment = os.environ | {"WEFT_OPTIONS": options}
+    # The program loads the real library first, and a sanitizer in that must come before libc.
+    if sanitizer := re.search(r"/\S*libasan\S*", run("ldd", HOSTING).stdout):
+        environment |= {"LD_PRELOAD": sanitizer[0], "LSAN_OPTIONS": "detect_leaks=0"}
     done = run(WEFTEXEC, "-n", 2, *command, cwd=tmp_path, env=environment)
     assert done.stdout == "hello one $word of 2\n" * 2
 

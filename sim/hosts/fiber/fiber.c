@@ -62,11 +62,11 @@ static struct {
 /* A rank that was cut short has not leaked what its stack still points to. */
 static void excuse_blocks_in_use(const struct weft_fiber *fiber)
 {
-    /* One that a signal ended left from the handler's stack instead. */
-    if ((const char *)fiber->context < fiber->stack) {
-        return;
-    }
-    for (void *const *word = fiber->context; (const char *)word < fiber->stack_top; word++) {
+    /* One that a signal ended left from the handler's stack instead, so its depth is a guess. */
+    const char *left = fiber->context;
+    bool known = left >= fiber->stack && left < fiber->stack_top;
+    const void *deepest = known ? left : WEFT_MAX(fiber->stack_top - (16 << 10), fiber->stack);
+    for (void *const *word = deepest; (const char *)word < fiber->stack_top; word++) {
         __lsan_ignore_object(*word);
     }
 }
