@@ -191,7 +191,7 @@ WEFT_MPI_DEFINE(Cart_shift, MPI_Comm comm, int direction, int disp, int *rank_so
 /* An int has fewer prime factors than this, so further dimensions can only be 1. */
 enum { FACTORS_MAX = 32, DIVISORS_MAX = 1600 };
 
-/* The search for falling factors whose largest and smallest are closest. Of equals, the largest. */
+/* The search for falling factors whose largest and smallest are closest. */
 struct balancing {
     int divisors[DIVISORS_MAX]; /* Rising. */
     int divisor_count;
@@ -209,11 +209,22 @@ static bool power_reaches(int base, int exponent, int target)
     return power >= target;
 }
 
+/* Of two that are equally close, the one whose smaller factors are larger wins. */
+static bool is_better(const struct balancing *search)
+{
+    int d = search->count - 1;
+    int gain = search->best[0] - search->best[d] - (search->trial[0] - search->trial[d]);
+    for (; gain == 0 && d > 0; d--) {
+        gain = search->trial[d] - search->best[d];
+    }
+    return gain > 0;
+}
+
 static void balance(struct balancing *search, int depth, int rest)
 {
     int last = search->count - 1;
     if (depth > last) {
-        if (search->trial[0] - search->trial[last] <= search->best[0] - search->best[last]) {
+        if (is_better(search)) {
             memcpy(search->best, search->trial, sizeof search->best);
         }
         return;

@@ -27,6 +27,7 @@ static void dimensions(void)
     /* Open MPI settles for 12 by 6. */
     CHECK(balances(72, 2, (int[]){0, 0}, (int[]){9, 8}));
     CHECK(balances(10800, 3, (int[]){0, 0, 0}, (int[]){27, 20, 20}));
+    CHECK(balances(5616, 4, (int[]){0, 0, 0, 0}, (int[]){13, 9, 8, 6}));
 #endif
 }
 
