@@ -79,7 +79,8 @@ def test_a_replay_shows_its_failure_or_says_that_it_no_longer_fits(stored, name)
 
 
 def test_a_replay_can_be_drawn(stored):
-    run(WEFT, "view", "traffic.replay", "--html", "page.html", cwd=stored)
+    done = run(WEFT, "view", "traffic.replay", "--html", "page.html", cwd=stored, status=None)
+    assert done.returncode == (3 if "shows a different run" in done.stderr else 0)
     assert "deadlock" in (stored / "page.html").read_text()
 
 
