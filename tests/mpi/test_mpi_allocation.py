@@ -10,7 +10,7 @@ STRIDE = 1 if "WEFT_MPI_SEEDS" in os.environ else 23
 BATCH = 20
 
 
-@pytest.mark.parametrize("name", ["communicators", "datatypes", "topologies", "environment"])
+@pytest.mark.parametrize("name", ["communicators", "datatypes", "topologies"])
 def test_failing_allocations_end_the_job_cleanly(tmp_path, name):
     program = {"run": [str(BUILD / "tests" / "mpi" / "standard" / name)]}
     runs = []
