@@ -37,6 +37,11 @@ def test_they_survive_perturbation(tmp_path, name):
     weft(tmp_path, "explore", "--seeds", 10, "--jobs", 1, pair(tmp_path, *PAIRS[name]))
 
 
+def test_a_request_waits_for_a_server_whose_completion_is_delayed(tmp_path):
+    late = {"perturb": {"who": "server qp 0", "choice": "completion_delay", "by": "500us"}}
+    weft(tmp_path, "run", "--strict", pair(tmp_path, *PAIRS["perftest"], faults=[late]))
+
+
 def test_a_lost_request_is_sent_again(tmp_path):
     path = pair(tmp_path, *PAIRS["rdma_server"], faults=[{"link_down": {"node": "n0", "at": "0s", "for": "1s"}}])
     assert weft(tmp_path, "run", path).json["runs"][0]["virtual_time_ns"] > 4_000_000_000

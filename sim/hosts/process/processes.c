@@ -33,6 +33,16 @@ static void note_listening(void *context, struct weft_actor *actor, const struct
     }
 }
 
+static void note_choice(void *context, struct weft_actor *actor, const struct weft_event *event)
+{
+    struct weft_processes *host = context;
+    const struct weft_choice *choice = event->detail;
+    uint64_t until_ns = actor->engine->now_ns + (uint64_t)event->values[2];
+    if (weft_choice_is_delay(choice->kind) && until_ns > host->delayed_until_ns) {
+        host->delayed_until_ns = until_ns;
+    }
+}
+
 struct weft_processes *weft_processes_create(struct weft_world *world, const char *libraries,
                                              const char *scratch,
                                              const struct weft_process_hooks *hooks)
@@ -60,6 +70,7 @@ struct weft_processes *weft_processes_create(struct weft_world *world, const cha
             weft_journal_listen(host->engine, type, note_listening, host);
         }
     }
+    weft_journal_listen(host->engine, &weft_event_choice, note_choice, host);
     /* Orphans stay our descendants, so that we may reach their memory and can reap them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     getrlimit(RLIMIT_NOFILE, &host->descriptor_limit);

@@ -12,6 +12,7 @@ enum {
     FIRST_EPHEMERAL_PORT = 32768,
     EPHEMERAL_PORTS = 28232,
     LEAST_RETRY_NS = 10000,
+    SETTLING_NS = 100000, /* For what a delay held back to have its effect. */
 };
 
 /* A program that never stops running, yet never listens, does not keep a caller waiting. */
@@ -349,10 +350,18 @@ static bool is_running_on(struct weft_processes *host, uint32_t node)
     return false;
 }
 
+/* A program that is blocked only because a message is being delayed may yet listen. */
+static bool is_perturbed_now(const struct weft_processes *host)
+{
+    return host->delayed_until_ns > 0 &&
+           host->engine->now_ns < host->delayed_until_ns + SETTLING_NS;
+}
+
 bool weft_listener_expected(struct weft_processes *host, uint32_t node, uint64_t waited_ns)
 {
     return host->hooks.expected(host->hooks.context, node) ||
-           (waited_ns < LISTENER_PATIENCE_NS && is_running_on(host, node));
+           (waited_ns < LISTENER_PATIENCE_NS &&
+            (is_running_on(host, node) || is_perturbed_now(host)));
 }
 
 static int establish(struct weft_socket *socket, struct weft_socket *listener,
