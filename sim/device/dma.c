@@ -1,10 +1,30 @@
 #include "sim/device/dma.h"
 
-#include <stdlib.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "sim/device/explain.h"
 
-enum { BOUNCE_BYTES = 256 * 1024 };
+enum { BOUNCE_BYTES = 256 * 1024, LINE_BYTES = 64, BULK_BYTES = 16 * 1024, CROWD_NODES = 32 };
+
+#ifdef __SSE2__
+/* As an adapter would, it leaves the processor's cache alone. The two must not overlap. */
+static void copy_past_cache(char *to, const char *from, size_t length)
+{
+    size_t done = -(uintptr_t)to % LINE_BYTES;
+    memcpy(to, from, done);
+    for (; done + LINE_BYTES <= length; done += LINE_BYTES) {
+        for (size_t at = done; at < done + LINE_BYTES; at += sizeof(__m128i)) {
+            _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
+        }
+    }
+    _mm_sfence();
+    memcpy(to + done, from + done, length - done);
+}
+#else
+#define copy_past_cache memcpy
+#endif
 
 /* NULL if the memory is in another process. */
 static void *locate(const struct weft_client *client, uint64_t address, size_t length)
@@ -59,7 +79,12 @@ static bool copy_range(const struct weft_client *to, uint64_t to_address,
     void *target = locate(to, to_address, length);
     const void *source = locate(from, from_address, length);
     if (target && source) {
-        memmove(target, source, length);
+        /* Among many nodes, bulk data is evicted before it is read, and evicts their state. */
+        if (length >= BULK_BYTES && to && to != from && to->devices->node_count >= CROWD_NODES) {
+            copy_past_cache(target, source, length);
+        } else {
+            memmove(target, source, length);
+        }
         return true;
     }
     if (target) {
