@@ -89,6 +89,11 @@ $(FLAGS_FILE):
 # $(call step,LABEL) starts a recipe line: it prints the label, or with V=1 the command.
 step = $(if $(V),,@echo '  $1 $@';) mkdir -p $(@D);
 
+# A message passes through a hundred small functions in these, so they are inlined more freely.
+MESSAGE_PATH := core/base core/fragment core/p2p core/mpi transports/verbs sim/engine sim/fabric \
+	sim/device sim/verbs
+$(call objects,$(MESSAGE_PATH)): CODE_FLAGS += $(if $(filter -O2,$(OPT)),-O3)
+
 $(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
 	$(call step,CC) $(CC) $(WEFT_CPPFLAGS) $(WEFT_CFLAGS) -MMD -MP -c $< -o $@
 

@@ -1,7 +1,8 @@
 #include "core/base/loop.h"
 
-/* Asking about descriptors is a system call on hardware, so a busy loop does it only this often. */
-enum { ROUNDS_PER_DISPATCH = 64 };
+/* Asking about descriptors is a system call on hardware, so it is done only this often: in a busy
+ * loop, and while spinning. Reading the clock can take as long as a poll. */
+enum { ROUNDS_PER_DISPATCH = 256, SPIN_PER_DISPATCH_NS = 100000, POLLS_PER_CLOCK = 64 };
 
 static int compare_timers(const struct weft_timer *a, const struct weft_timer *b)
 {
@@ -100,13 +101,19 @@ static unsigned run_deferred(struct weft_loop *loop)
     return ran;
 }
 
-unsigned weft_loop_progress(struct weft_loop *loop)
+static unsigned poll_all(struct weft_loop *loop)
 {
     unsigned handled = 0;
     struct weft_poller *poller;
     TAILQ_FOREACH(poller, &loop->pollers, link) {
         handled += poller->poll(poller);
     }
+    return handled;
+}
+
+unsigned weft_loop_progress(struct weft_loop *loop)
+{
+    unsigned handled = poll_all(loop);
     if (++loop->rounds % ROUNDS_PER_DISPATCH == 0) {
         handled += loop->system->ops->dispatch(loop->system);
     }
@@ -126,15 +133,40 @@ static bool arm_pollers(struct weft_loop *loop)
     return !armed || weft_loop_progress(loop) == 0;
 }
 
+static bool poll_a_while(struct weft_loop *loop)
+{
+    for (unsigned poll = 0; poll < POLLS_PER_CLOCK; poll++) {
+        if (poll_all(loop) > 0) {
+            run_deferred(loop);
+            return true;
+        }
+    }
+    return weft_loop_progress(loop) > 0;
+}
+
 static bool spin(struct weft_loop *loop)
 {
     struct weft_system *system = loop->system;
-    uint64_t until_ns = weft_now_ns(system) + system->spin_ns;
-    do {
-        if (weft_loop_progress(loop) > 0) {
+    if (system->spin_ns == 0) {
+        return false;
+    }
+    if (poll_a_while(loop)) {
+        return true;
+    }
+    uint64_t start_ns = weft_now_ns(system);
+    uint64_t dispatch_ns = SPIN_PER_DISPATCH_NS;
+    for (uint64_t spent_ns = 0; spent_ns < system->spin_ns;
+         spent_ns = weft_now_ns(system) - start_ns) {
+        if (spent_ns >= dispatch_ns) {
+            dispatch_ns = spent_ns + SPIN_PER_DISPATCH_NS;
+            if (system->ops->dispatch(system) > 0) {
+                return true;
+            }
+        }
+        if (poll_a_while(loop)) {
             return true;
         }
-    } while (weft_now_ns(system) < until_ns);
+    }
     return false;
 }
 
@@ -146,7 +178,8 @@ struct turn {
 static void look_for_work(void *context)
 {
     struct turn *turn = context;
-    turn->idle = !spin(turn->loop) && arm_pollers(turn->loop);
+    turn->idle =
+        weft_loop_progress(turn->loop) == 0 && !spin(turn->loop) && arm_pollers(turn->loop);
 }
 
 static void take_work(void *context)

@@ -60,8 +60,9 @@ struct weft_system_ops {
     void *(*resize)(struct weft_system *system, void *memory, size_t bytes);
     void (*release)(struct weft_system *system, void *memory);
 
-    /* An answer below `options`. */
+    /* Optional: an answer below `options`, rather than 0. */
     uint32_t (*choice)(struct weft_system *system, enum weft_freedom freedom, uint32_t options);
+    /* Optional. */
     void (*observe)(struct weft_system *system, const struct weft_event *event);
     /* Tells the user, in one line without its newline, of something that the run survives. */
     void (*warn)(struct weft_system *system, const char *message);
@@ -125,12 +126,14 @@ static inline void weft_free(struct weft_system *system, void *memory)
 static inline uint32_t weft_choice(struct weft_system *system, enum weft_freedom freedom,
                                    uint32_t options)
 {
-    return options > 1 ? system->ops->choice(system, freedom, options) : 0;
+    return options > 1 && system->ops->choice ? system->ops->choice(system, freedom, options) : 0;
 }
 
 static inline void weft_observe(struct weft_system *system, const struct weft_event *event)
 {
-    system->ops->observe(system, event);
+    if (system->ops->observe) {
+        system->ops->observe(system, event);
+    }
 }
 
 /* These allocate nothing, and cut a message at 1 KiB. */

@@ -11,7 +11,7 @@ enum { FIRST_BUCKETS = 8, TAGS_PER_RUN = 64 };
  * the last one went, and lets chains grow to ten, so they have a small table of their own.
  */
 struct weft_match_queue {
-    struct weft_match_queue *next;
+    LIST_ENTRY(weft_match_queue) chain;
     struct weft_selector selector;
     uint32_t sender_count;
     TAILQ_HEAD(, weft_posted) posted;
@@ -44,7 +44,7 @@ static struct weft_selector widen(const struct weft_selector *label, unsigned sh
 }
 
 /* Neighbouring tags get neighbouring buckets, which keeps a large table in the cache. */
-static struct weft_match_queue **bucket_of(const struct weft_matcher *matcher,
+static struct weft_match_bucket *bucket_of(const struct weft_matcher *matcher,
                                            const struct weft_selector *selector)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
@@ -54,41 +54,43 @@ static struct weft_match_queue **bucket_of(const struct weft_matcher *matcher,
     return &matcher->buckets[((hash >> 32) + tag % TAGS_PER_RUN) & (matcher->bucket_count - 1)];
 }
 
+static bool equal(const struct weft_selector *a, const struct weft_selector *b)
+{
+    return a->tag == b->tag && a->source == b->source && a->context == b->context;
+}
+
 static struct weft_match_queue *find(const struct weft_matcher *matcher,
                                      const struct weft_selector *selector)
 {
-    struct weft_match_queue *queue = matcher->buckets ? *bucket_of(matcher, selector) : NULL;
-    while (queue &&
-           (queue->selector.tag != selector->tag || queue->selector.source != selector->source ||
-            queue->selector.context != selector->context)) {
-        queue = queue->next;
+    struct weft_match_queue *queue =
+        matcher->buckets ? LIST_FIRST(bucket_of(matcher, selector)) : NULL;
+    while (queue && !equal(&queue->selector, selector)) {
+        queue = LIST_NEXT(queue, chain);
     }
     return queue;
 }
 
 static void insert(struct weft_matcher *matcher, struct weft_match_queue *queue)
 {
-    struct weft_match_queue **bucket = bucket_of(matcher, &queue->selector);
-    queue->next = *bucket;
-    *bucket = queue;
+    struct weft_match_bucket *bucket = bucket_of(matcher, &queue->selector);
+    LIST_INSERT_HEAD(bucket, queue, chain);
 }
 
 static bool grow(struct weft_matcher *matcher)
 {
     struct weft_system *system = matcher->queues.system;
-    struct weft_match_queue **old = matcher->buckets;
+    struct weft_match_bucket *old = matcher->buckets;
     size_t old_count = matcher->bucket_count;
     size_t count = WEFT_MAX(4 * old_count, FIRST_BUCKETS);
-    struct weft_match_queue **buckets = weft_calloc(system, count, sizeof *buckets);
+    struct weft_match_bucket *buckets = weft_calloc(system, count, sizeof *buckets);
     if (!buckets) {
         return false;
     }
     matcher->buckets = buckets;
     matcher->bucket_count = count;
     for (size_t i = 0; i < old_count; i++) {
-        while (old[i]) {
-            struct weft_match_queue *queue = old[i];
-            old[i] = queue->next;
+        for (struct weft_match_queue *queue; (queue = LIST_FIRST(&old[i]));) {
+            LIST_REMOVE(queue, chain);
             insert(matcher, queue);
         }
     }
@@ -121,11 +123,7 @@ static struct weft_match_queue *find_or_add(struct weft_matcher *matcher,
 static void remove_if_empty(struct weft_matcher *matcher, struct weft_match_queue *queue)
 {
     if (TAILQ_EMPTY(&queue->posted) && TAILQ_EMPTY(&queue->unexpected)) {
-        struct weft_match_queue **link = bucket_of(matcher, &queue->selector);
-        while (*link != queue) {
-            link = &(*link)->next;
-        }
-        *link = queue->next;
+        LIST_REMOVE(queue, chain);
         weft_pool_return(&matcher->queues, queue);
     }
 }
@@ -215,7 +213,12 @@ void weft_matcher_remove_unexpected(struct weft_matcher *matcher,
 struct weft_posted *weft_matcher_find_posted(struct weft_matcher *matcher,
                                              const struct weft_selector *label)
 {
-    struct weft_posted *oldest = NULL;
+    /* Messages mostly come in the order of their receives. */
+    struct weft_posted *oldest = TAILQ_FIRST(&matcher->posted);
+    if (!oldest || equal(&oldest->queue->selector, label)) {
+        return oldest;
+    }
+    oldest = NULL;
     unsigned shapes = shapes_fitting(label);
     for (unsigned shape = 0; shape < shapes; shape++) {
         if (matcher->posted_by_shape[shape] == 0) {

@@ -35,7 +35,7 @@ struct weft_matcher {
     TAILQ_HEAD(, weft_unexpected) unexpected;
 
     struct weft_pool queues;
-    struct weft_match_queue **buckets;
+    LIST_HEAD(weft_match_bucket, weft_match_queue) * buckets;
     size_t bucket_count;
     size_t posted_by_shape[WEFT_SELECTOR_SHAPES];
     uint64_t posts;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { ENVELOPE_BYTES = 37 };
+
 const char *const weft_packet_names[] = {
     "match", "rndv", "ack", "frag", "fin", "credit", "recall", "recalled", NULL,
 };
@@ -77,15 +79,22 @@ static inline bool get_label(struct weft_reader *reader, struct weft_selector *l
     return label->source >= 0 && label->tag != WEFT_ANY_TAG;
 }
 
-static inline bool get_envelope(struct weft_reader *reader, struct weft_packet *packet)
+/* Its length is checked once, so that the compiler can drop the check of each field. */
+static inline bool get_envelope(struct weft_reader *packet_reader, struct weft_packet *packet)
 {
-    uint64_t flags = weft_get(reader, 1);
-    bool labelled = get_label(reader, &packet->label);
+    const uint8_t *bytes = weft_take(packet_reader, ENVELOPE_BYTES);
+    if (!bytes) {
+        packet->length = 0;
+        return false;
+    }
+    struct weft_reader reader = weft_reader_of((struct weft_span){bytes, ENVELOPE_BYTES});
+    uint64_t flags = weft_get(&reader, 1);
+    bool labelled = get_label(&reader, &packet->label);
     packet->ready = flags;
-    packet->destination = (uint32_t)weft_get(reader, 4);
-    packet->sequence = (uint32_t)weft_get(reader, 4);
-    packet->length = weft_get(reader, 8);
-    packet->signature = weft_get(reader, 8);
+    packet->destination = (uint32_t)weft_get(&reader, 4);
+    packet->sequence = (uint32_t)weft_get(&reader, 4);
+    packet->length = weft_get(&reader, 8);
+    packet->signature = weft_get(&reader, 8);
     return labelled && flags <= 1 && packet->length <= INT64_MAX;
 }
 

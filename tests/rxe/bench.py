@@ -1,4 +1,5 @@
 """Latency and bandwidth on Soft-RoCE: perftest, weft and Open MPI over UCX, in one guest."""
+import math
 import statistics
 import sys
 import tempfile
@@ -8,6 +9,7 @@ from guest import Guest
 from harness import BUILD, ROOT, run
 
 ROUNDS = 5
+ATTEMPTS = 10
 MAX_LATENCY_RATIO = 1.5
 MIN_BANDWIDTH_RATIO = 0.8
 
@@ -22,8 +24,13 @@ OPEN_MPI = ("UCX_IB_GID_INDEX=0 UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1
 
 
 def perftest(guest: Guest, command: str, size: int, column: int) -> float:
-    rows = [line.split() for line in guest.shell(PERFTEST.format(f"{command} -s {size}")).stdout.splitlines()]
-    return next(float(row[column]) for row in rows if row[:1] == [str(size)])
+    """It prints 0 or inf when it cannot calibrate its clock, and is then run again."""
+    for _ in range(ATTEMPTS):
+        rows = [line.split() for line in guest.shell(PERFTEST.format(f"{command} -s {size}")).stdout.splitlines()]
+        figure = next(float(row[column]) for row in rows if row[:1] == [str(size)])
+        if 0 < figure < math.inf:
+            return figure
+    sys.exit(f"{command} cannot calibrate its clock; try on an idle machine")
 
 
 def pair(guest: Guest, command: str) -> tuple[float, float]:

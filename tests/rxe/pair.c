@@ -4,30 +4,38 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARM_TRIPS = 100, TRIPS = 2000, BYTES = 1 << 20, WINDOW = 32, WINDOWS = 3 };
+enum { BATCHES = 250, BATCH_TRIPS = 8, BYTES = 1 << 20, WINDOW = 32, WINDOWS = 3 };
 
 static int compare(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static void round_trip(int rank)
+{
+    double token = 0;
+    for (int sender = 0; sender < 2; sender++) {
+        if (rank == sender) {
+            MPI_Send(&token, 1, MPI_DOUBLE, !rank, 0, MPI_COMM_WORLD);
+        } else {
+            MPI_Recv(&token, 1, MPI_DOUBLE, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+/* Trips are timed in batches, since under emulation MPI_Wtime takes a tenth of one. */
 static double latency_us(int rank)
 {
-    static double trips[WARM_TRIPS + TRIPS];
-    double token = 0;
-    for (int i = 0; i < WARM_TRIPS + TRIPS; i++) {
+    double seconds[BATCHES];
+    for (int batch = 0; batch < BATCHES; batch++) {
         double start = MPI_Wtime();
-        for (int sender = 0; sender < 2; sender++) {
-            if (rank == sender) {
-                MPI_Send(&token, 1, MPI_DOUBLE, !rank, 0, MPI_COMM_WORLD);
-            } else {
-                MPI_Recv(&token, 1, MPI_DOUBLE, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-            }
+        for (int trip = 0; trip < BATCH_TRIPS; trip++) {
+            round_trip(rank);
         }
-        trips[i] = MPI_Wtime() - start;
+        seconds[batch] = MPI_Wtime() - start;
     }
-    qsort(trips + WARM_TRIPS, TRIPS, sizeof *trips, compare);
-    return trips[WARM_TRIPS + TRIPS / 2] / 2 * 1e6;
+    qsort(seconds, BATCHES, sizeof *seconds, compare);
+    return seconds[BATCHES / 2] / BATCH_TRIPS / 2 * 1e6;
 }
 
 /* As perftest and the OSU benchmarks do, every message of a window uses the one buffer. */

@@ -15,7 +15,7 @@ $(BUILD)/include/weft/core/%.h: core/%.h
 
 $(BUILD)/lib/libweft.so: $(CORE_OBJECTS) $(call objects,transports/verbs transports/posix) \
 		$(call objects,transports/host)
-	$(call step,LINK) $(LINK) -shared -Wl,-soname,libweft.so $^ -o $@ -libverbs
+	$(call step,LINK) $(LINK) -shared -Wl,-Bsymbolic-functions,-soname,libweft.so $^ -o $@ -libverbs
 
 vpath %.pc.in transports/host transports/mpi
 $(BUILD)/lib/pkgconfig/%.pc: %.pc.in $(FLAGS_FILE)

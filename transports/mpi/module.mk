@@ -3,7 +3,7 @@ PRODUCTS += $(BUILD)/lib/$(MPI_SONAME) $(BUILD)/lib/libweft-mpi.so $(BUILD)/lib/
 
 $(BUILD)/lib/$(MPI_SONAME): $(CORE_OBJECTS) $(MPI_OBJECTS) \
 		$(call objects,$(addprefix transports/,verbs posix host mpi))
-	$(call step,LINK) $(LINK) -shared -Wl,-soname,$(MPI_SONAME) $^ -o $@ -libverbs
+	$(call step,LINK) $(LINK) -shared -Wl,-Bsymbolic-functions,-soname,$(MPI_SONAME) $^ -o $@ -libverbs
 
 # A linker script, so that linking the library by any means also marks the program.
 $(BUILD)/lib/libweft-mpi.so: $(FLAGS_FILE)

@@ -38,20 +38,6 @@ static void release(struct weft_system *system, void *memory)
     free(memory);
 }
 
-static uint32_t choice(struct weft_system *system, enum weft_freedom freedom, uint32_t options)
-{
-    (void)system;
-    (void)freedom;
-    (void)options;
-    return 0;
-}
-
-static void observe(struct weft_system *system, const struct weft_event *event)
-{
-    (void)system;
-    (void)event;
-}
-
 static void warn(struct weft_system *system, const char *message)
 {
     (void)system;
@@ -211,8 +197,6 @@ void weft_posix_init(struct weft_posix *posix)
         .ops = {.now_ns = now_ns,
                 .resize = resize,
                 .release = release,
-                .choice = choice,
-                .observe = observe,
                 .warn = warn,
                 .fail = fail,
                 .watch = watch,

@@ -285,12 +285,13 @@ static enum weft_status send_message(struct weft_rdma *rdma,
         return status;
     }
     weft_verbs_gather(&entry, (struct weft_span[]){header, payload}, 2);
-    struct ibv_send_wr request = {
-        .sg_list = &entry,
-        .num_sge = length > 0,
-        .opcode = IBV_WR_SEND,
-        .send_flags = IBV_SEND_SOLICITED | (inlined ? IBV_SEND_INLINE : 0),
-    };
+    /* Only the fields that a send uses are set: clearing the rest shows in its latency. */
+    struct ibv_send_wr request;
+    request.next = NULL;
+    request.sg_list = &entry;
+    request.num_sge = length > 0;
+    request.opcode = IBV_WR_SEND;
+    request.send_flags = IBV_SEND_SOLICITED | (inlined ? IBV_SEND_INLINE : 0);
     return post(connections, connection, &request, send);
 }
 

@@ -23,6 +23,7 @@ struct weft_verbs {
     unsigned unacknowledged_events;
     bool attached; /* To the loop. */
     bool polling;
+    bool untended; /* The next poll reposts what the last one took. */
     bool draining; /* Someone waits for every datagram to leave. */
     struct weft_verbs_connections connections;
     struct weft_verbs_datagrams datagrams;
@@ -48,6 +49,7 @@ static void handle(struct weft_verbs *verbs, const struct ibv_wc *completion)
 
 static void tend(struct weft_verbs *verbs, bool caught_up)
 {
+    verbs->untended = false;
     weft_verbs_connections_tend(&verbs->connections, caught_up);
     weft_verbs_datagrams_tend(&verbs->datagrams, caught_up);
 }
@@ -66,13 +68,21 @@ static unsigned poll_completions(struct weft_poller *poller)
         weft_verbs_retry_later(&verbs->adapter);
     }
     if (count <= 0) {
+        if (verbs->untended) {
+            tend(verbs, true);
+        }
         return 0;
     }
     verbs->polling = true;
     for (int i = 0; i < count; i++) {
         handle(verbs, &completions[i]);
     }
-    tend(verbs, count < POLL_BATCH);
+    /* After a lone arrival, the answer that it may be waiting for comes before a new buffer. */
+    if (count == 1 && !verbs->untended && completions[0].status == IBV_WC_SUCCESS) {
+        verbs->untended = true;
+    } else {
+        tend(verbs, count < POLL_BATCH);
+    }
     verbs->polling = false;
     return (unsigned)count;
 }
