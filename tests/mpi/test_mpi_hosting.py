@@ -101,6 +101,13 @@ def test_a_bad_end_is_explained_after_its_output(tmp_path, how, kind, pattern):
     assert done.stdout == "last words\n"
 
 
+@pytest.mark.parametrize("ranks", [3, 32], ids=["own stack", "shared stack"])
+def test_a_crash_within_the_runtime_is_traced_to_the_call(tmp_path, ranks):
+    done = host(tmp_path, "ends", "unmapped", ranks=ranks, status=1)
+    assert re.search(r"rank 1 was killed by SIGSEGV(.|\n)* ends \(.*hosting.c:\d+\)",
+                     done.json["runs"][0]["failure"]["message"])
+
+
 def test_threads_are_refused(tmp_path):
     assert "started a thread" in host(tmp_path, "ends", "thread", status=3).stderr
 

@@ -230,6 +230,10 @@ CASE(ends)
             recurse(0);
         } else if (strcmp(how, "null") == 0) {
             *(volatile int *)arguments[2] = 1;
+        } else if (strcmp(how, "unmapped") == 0) {
+            MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
+            MPI_Send(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, MPI_INT, 1, 0,
+                     WORLD);
         } else if (strcmp(how, "raise") == 0) {
             (void)raise(SIGTERM);
         } else if (strcmp(how, "MPI_Abort") == 0) {

@@ -66,3 +66,23 @@ WEFT_TEST(engine, clock_passes_neither_a_task_nor_a_stop)
     CHECK(!weft_engine_step(engine, WEFT_NEVER));
     weft_engine_destroy(engine);
 }
+
+static void count_turn(struct weft_task *task)
+{
+    static uint64_t turns;
+    WEFT_CONTAINER_OF(task, struct job, task)->order = ++turns;
+}
+
+WEFT_TEST(engine, a_task_can_go_before_the_others_of_its_instant)
+{
+    engine = weft_engine_create(NULL);
+    for (size_t i = 0; i < 3; i++) {
+        jobs[i].task.run = count_turn;
+        weft_engine_schedule(engine, &jobs[i].task, 0);
+    }
+    weft_engine_schedule_next(engine, &jobs[1].task);
+    while (weft_engine_step(engine, WEFT_NEVER)) {
+    }
+    CHECK(jobs[1].order == 1 && jobs[0].order == 2 && jobs[2].order == 3);
+    weft_engine_destroy(engine);
+}
