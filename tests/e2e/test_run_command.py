@@ -176,7 +176,7 @@ def test_a_file_that_cannot_be_written_is_status_3(tmp_path, option):
 def test_a_full_disk_leaves_the_earlier_result(tmp_path, option):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
 
     path = scenario(tmp_path, SMALL)
     (tmp_path / "old.json").write_text("earlier")
