@@ -89,6 +89,13 @@ def test_a_connection_waits_for_a_server_that_starts_later(tmp_path):
                      {"start": "2s", "run": [CASES, "serve_once"]}) == ["hello"]
 
 
+def test_a_connection_waits_for_a_sleeping_server_that_a_stall_has_put_behind(tmp_path):
+    nap = "sleep 1; exec {} {}"
+    assert output_of(tmp_path, shell(nap.format(CASES, "call"), node="n1"),
+                     shell(nap.format(CASES, "serve_once"), name="server"),
+                     faults=[{"stall": {"who": "server", "nth": 1, "by": "5ms"}}]) == ["hello"]
+
+
 SERVER = {"name": "server", "service": True, "run": [CASES, "serve"]}
 CLIENT = {"node": "n1", "after": "server", "run": [CASES, "call"]}
 

@@ -170,7 +170,8 @@ struct weft_processes {
 
     pid_t last_pid;
     uint32_t pollers;
-    uint64_t delayed_until_ns; /* When the last of the perturbing delays so far ends, or 0. */
+    uint64_t delayed_ns;       /* All the perturbing delays so far. */
+    uint64_t delayed_until_ns; /* When the last of them ends, or 0. */
     struct weft_thread *last_stalled;
     struct weft_thread *culprit;
     TAILQ_HEAD(, weft_process) processes;

@@ -37,9 +37,10 @@ static void note_choice(void *context, struct weft_actor *actor, const struct we
 {
     struct weft_processes *host = context;
     const struct weft_choice *choice = event->detail;
-    uint64_t until_ns = actor->engine->now_ns + (uint64_t)event->values[2];
-    if (weft_choice_is_delay(choice->kind) && until_ns > host->delayed_until_ns) {
-        host->delayed_until_ns = until_ns;
+    if (weft_choice_is_delay(choice->kind)) {
+        uint64_t delay_ns = (uint64_t)event->values[2];
+        host->delayed_ns += delay_ns;
+        host->delayed_until_ns = WEFT_MAX(host->delayed_until_ns, actor->engine->now_ns + delay_ns);
     }
 }
 

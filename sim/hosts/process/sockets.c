@@ -332,7 +332,8 @@ static bool answer_listen(struct weft_thread *thread, struct weft_socket *socket
 
 ANSWERS_FOR_SOCKET(LISTEN, WEFT_AFTER_STALL, answer_listen);
 
-static bool is_running_on(struct weft_processes *host, uint32_t node)
+/* A sleeper counts for as long as delays may have put it behind the caller. */
+static bool is_running_on(struct weft_processes *host, uint32_t node, uint64_t waited_ns)
 {
     const struct weft_process *process;
     const struct weft_thread *thread;
@@ -340,6 +341,8 @@ static bool is_running_on(struct weft_processes *host, uint32_t node)
         TAILQ_FOREACH(thread, &process->threads, link) {
             if (process->node == node && !process->stopped &&
                 (thread->wait == WEFT_WAIT_HANDSHAKE ||
+                 (thread->wait == WEFT_WAIT_SLEEP && weft_task_scheduled(&thread->task) &&
+                  waited_ns < host->delayed_ns) ||
                  /* Two callers must not wait for each other. */
                  (thread->wait == WEFT_WAIT_NONE &&
                   !(thread->waking && thread->channel->request == WEFT_ASK_CONNECT)))) {
@@ -361,7 +364,7 @@ bool weft_listener_expected(struct weft_processes *host, uint32_t node, uint64_t
 {
     return host->hooks.expected(host->hooks.context, node) ||
            (waited_ns < LISTENER_PATIENCE_NS &&
-            (is_running_on(host, node) || is_perturbed_now(host)));
+            (is_running_on(host, node, waited_ns) || is_perturbed_now(host)));
 }
 
 static int establish(struct weft_socket *socket, struct weft_socket *listener,
