@@ -39,7 +39,8 @@ SOFTWARE = {
 UNSUPPORTED = {
     "Statically linked programs": ([HOSTED / "static"], "statically linked"),
     "Programs that need a vendor's direct verbs": (
-        "ucx_perftest -l -t am_lat -x rc_mlx5 -d weft0:1".split(), "Cannot use rc_mlx5"),
+        "ucx_perftest -l -t am_lat -x rc_mlx5 -d weft0:1".split(),
+        "Cannot use rc_mlx5|Failed to run test: Unsupported operation"),  # UCX 1.13, and 1.18
     "`sminfo`": (["sminfo"], "can't open UMAD port"),
     "`rdma`": (["rdma", "link"], "NETLINK_RDMA"),
     "`rstream`": (["rstream", "-S", 64], "rsockets are not supported"),
@@ -121,7 +122,7 @@ def test_software_that_does_not_work_stops_as_the_manual_says(tmp_path, public, 
         pytest.skip(f"{command[0]} is not installed")
     path = programs(tmp_path, {"run": command, "env": {"LD_PRELOAD": public / "terminal.so"}})
     done = weft(tmp_path, "run", path, status=None)
-    assert done.returncode != 0 and complaint in done.stdout + done.stderr
+    assert done.returncode != 0 and re.search(complaint, done.stdout + done.stderr)
 
 
 def test_the_manual_lists_what_is_tested():
