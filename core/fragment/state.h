@@ -97,7 +97,7 @@ struct weft_endpoint {
     enum weft_connection_state state;
     enum weft_status failure;
     struct weft_credits credits;
-    bool heard; /* The peer has had our contact, and so has joined its end to ours. */
+    bool heard; /* The peer has had our contact, and has joined its end or else sent RESET. */
     bool owes_reset;
     bool blocked; /* Until the transport says `writable`. */
     /* Most peers are met in one context only, whose lane is this one. */

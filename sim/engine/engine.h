@@ -48,7 +48,10 @@ void weft_engine_destroy(struct weft_engine *engine);
 /* Tasks with one time run in the order scheduled. A scheduled task is moved. */
 void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, uint64_t at_ns);
 
-/* Makes it the next to run, so that it finds in the cache what the current one has touched. */
+/*
+ * Runs it now, ahead of the tasks scheduled for now in the last 4 us, so that it finds in the cache
+ * what the current one has touched.
+ */
 void weft_engine_schedule_next(struct weft_engine *engine, struct weft_task *task);
 
 /* Does nothing if it is not scheduled. */
