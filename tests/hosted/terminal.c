@@ -4,7 +4,7 @@
  */
 #include <unistd.h>
 
-int isatty(int descriptor)
+int isatty(int fd)
 {
-    return descriptor == STDIN_FILENO;
+    return fd == STDIN_FILENO;
 }
