@@ -28,9 +28,9 @@ struct weft_trail {
 };
 
 static struct weft_trail *trail_of(const struct weft_anchors *anchors,
-                                   const struct weft_choice *choice)
+                                   const struct weft_actor *actor, enum weft_choice_kind kind)
 {
-    uint64_t owner = choice->actor->key + choice->kind;
+    uint64_t owner = actor->key + kind;
     struct weft_trail *trail;
     HASH_FIND(hh, anchors->trails, &owner, sizeof owner, trail);
     return trail;
@@ -39,7 +39,7 @@ static struct weft_trail *trail_of(const struct weft_anchors *anchors,
 static uint64_t extend_trail(struct weft_anchors *anchors, const struct weft_choice *choice)
 {
     const struct weft_site *site = choice->actor->site;
-    struct weft_trail *trail = trail_of(anchors, choice);
+    struct weft_trail *trail = trail_of(anchors, choice->actor, choice->kind);
     if (!trail) {
         trail = WEFT_NEW(struct weft_trail);
         trail->owner = choice->actor->key + choice->kind;
@@ -63,7 +63,9 @@ static struct weft_place_tally tally_of(const struct weft_anchors *anchors,
                                         const struct weft_choice *choice,
                                         struct weft_place_tally **kept)
 {
-    const struct weft_trail *trail = trail_of(anchors, choice);
+    const struct weft_trail *trail = trail_of(anchors, choice->actor, choice->kind);
+    /* A queue pair's packets and completions count from the last request that it started. */
+    trail = trail ? trail : trail_of(anchors, choice->actor, WEFT_CHOICE_FETCH_DELAY);
     struct weft_place_tally tally = {.place = weft_place_key(choice),
                                      .since = trail ? trail->stops[trail->count - 1].name : 0};
     HASH_FIND(hh, anchors->tallies, &tally.place, sizeof tally.place, *kept);
