@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-enum { RETRY_FIRST_NS = 10000, RETRY_LONGEST_NS = 1000000000, SMALLEST_INLINE_BYTES = 64 };
+/* A process is deaf while it cannot repost, so even the longest wait is far short of its peers'. */
+enum { RETRY_FIRST_NS = 10000, RETRY_LONGEST_NS = 50000000, SMALLEST_INLINE_BYTES = 64 };
 
 void weft_verbs_retry_later(struct weft_verbs_adapter *adapter)
 {

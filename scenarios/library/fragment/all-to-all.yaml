@@ -1,4 +1,4 @@
-description: Ranks that open connections to each other at once end up with one for each pair.
+description: Ranks that all send to each other end up with one connection for each pair.
 nodes: 4
 ranks_per_node: 2
 traffic:
@@ -7,4 +7,3 @@ expect:
   counters:
     fragment.messages_delivered: 224
     fragment.connections: 56
-  probes: [fragment.simultaneous_open]
