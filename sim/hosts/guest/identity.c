@@ -178,7 +178,9 @@ unsigned guest_random_device(void *device)
     (void)device;
     unsigned number = 0;
     if (guest_self.channel) {
-        guest_random_fill(&number, sizeof number);
+        /* A stream of its own: mkstemp draws again when a parallel run has taken its name. */
+        struct weft_guest_process *process = guest_self.process;
+        number = (unsigned)weft_mix(~process->random_seed, process->random_device_drawn++);
     } else {
         REAL(getrandom, &number, sizeof number, 0);
     }

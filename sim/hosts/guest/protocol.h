@@ -188,6 +188,7 @@ struct weft_guest_process {
     bool explored; /* The run may stall or reorder threads. */
     uint64_t random_seed;
     uint64_t random_drawn;
+    uint64_t random_device_drawn;
     uint64_t born_ns;
     /* Inodes of the pipes that lead to weft's output, and of an input that comes from outside. */
     uint64_t outputs[2];

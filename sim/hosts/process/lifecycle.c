@@ -96,6 +96,7 @@ struct weft_process *weft_process_create(struct weft_processes *host, struct wef
     /* Not the run's seed: a replay file lists choices alone, and must give the same bytes. */
     process->shared->random_seed = actor->key;
     process->shared->random_drawn = 0;
+    process->shared->random_device_drawn = 0;
     TAILQ_INSERT_TAIL(&host->processes, process, link);
     TAILQ_INSERT_TAIL(&host->world->inhabitants, &process->inhabitant, link);
     SLIST_INSERT_HEAD(&host->all_processes, process, owned_link);
