@@ -43,18 +43,18 @@ static int watch_child(pid_t child)
     return descriptor;
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
     long words[6];
     va_list arguments;
-    va_start(arguments, number);
+    va_start(arguments, sysno);
     for (int i = 0; i < 6; i++) {
         words[i] = va_arg(arguments, long);
     }
     va_end(arguments);
-    if (number == SYS_pidfd_open) {
+    if (sysno == SYS_pidfd_open) {
         return watch_child((pid_t)words[0]);
     }
     long (*next)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
-    return next(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

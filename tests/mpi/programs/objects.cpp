@@ -29,6 +29,7 @@ static void throw_uncaught(int rank, const std::string &thrower)
     }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): one case is about an uncaught exception.
 int main(int argc, char **argv)
 {
     std::ios::sync_with_stdio(false);
