@@ -58,7 +58,9 @@ def test_streams_and_variables_reach_and_leave_the_ranks(shell):
 @pytest.mark.parametrize("source, says", [("docs/runtime/ring.c", "the 3 ranks add up to 3"),
                                           ("tests/bench/mpi/ring.c", "ring")])
 def test_a_program_runs_on_the_shared_libraries(tmp_path, shell, source, says):
-    run(BUILD / "bin/weftcc", ROOT / source, "-o", tmp_path / "ring")
+    # A sanitizer's library works only if it comes before the C library, so the program must name it too.
+    sanitizers = [flag for flag in (BUILD / "flags").read_text().split() if flag.startswith("-fsanitize=")]
+    run(BUILD / "bin/weftcc", *sanitizers, ROOT / source, "-o", tmp_path / "ring")
     assert says in shell(f"{VERBS} -n 3 -- ./ring 3")[0]
 
 
