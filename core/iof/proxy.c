@@ -135,8 +135,10 @@ enum weft_status weft_iof_proxy_create(const struct weft_iof_config *config,
     if (!created) {
         return WEFT_ERR_MEMORY;
     }
-    *created = (struct weft_iof_proxy){
-        .listener = {receive, peer_died}, .config = *config, .loop = loop, .system = loop->system};
+    *created = (struct weft_iof_proxy){.listener = {.receive = receive, .peer_died = peer_died},
+                                       .config = *config,
+                                       .loop = loop,
+                                       .system = loop->system};
     if (config->window_bytes == 0) {
         created->config.window_bytes = WEFT_IOF_DEFAULT_WINDOW_BYTES;
     }

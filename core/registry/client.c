@@ -91,7 +91,7 @@ struct weft_registry *weft_registry_create(struct weft_control *control, struct 
     if (!registry) {
         return NULL;
     }
-    *registry = (struct weft_registry){.listener = {receive, peer_died},
+    *registry = (struct weft_registry){.listener = {.receive = receive, .peer_died = peer_died},
                                        .control = control,
                                        .system = control->loop->system,
                                        .types = types,

@@ -269,11 +269,12 @@ struct weft_registry_server *weft_registry_server_create(struct weft_control *co
     if (!server) {
         return NULL;
     }
-    *server = (struct weft_registry_server){.listener = {receive, peer_died},
-                                            .control = control,
-                                            .system = system,
-                                            .types = types,
-                                            .store.system = system};
+    *server =
+        (struct weft_registry_server){.listener = {.receive = receive, .peer_died = peer_died},
+                                      .control = control,
+                                      .system = system,
+                                      .types = types,
+                                      .store.system = system};
     TAILQ_INIT(&server->due_subscribers);
     TAILQ_INIT(&server->due_triggers);
     weft_arrivals_init(server);

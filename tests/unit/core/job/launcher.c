@@ -71,7 +71,8 @@ static void count_death(struct weft_control_listener *listener, struct weft_name
 
 static void listen_and_join(struct fake_process *rank)
 {
-    rank->listener = (struct weft_control_listener){count_in_order, count_death};
+    rank->listener =
+        (struct weft_control_listener){.receive = count_in_order, .peer_died = count_death};
     fake_process_member(rank)->control->listeners[WEFT_CONTROL_USER] = &rank->listener;
     fake_rank_join(rank);
 }
