@@ -98,7 +98,7 @@ def scenario_for(folder, public, name, count=200):
 @pytest.mark.parametrize("name", SOFTWARE)
 def test_software_passes_and_repeats_even_in_a_container(tmp_path, public, name):
     assert_repeats(tmp_path, public, scenario_for(tmp_path, public, name, 1000 if THOROUGH else 200))
-    if THOROUGH and name != "mckey":
+    if THOROUGH and name not in ("mckey", "rping"):
         weft(tmp_path, "explore", "--strict", "--seeds", 200, scenario_for(tmp_path, public, name),
              timeout=TIMEOUT)
 
@@ -113,6 +113,15 @@ def test_mckey_fails_only_when_its_sender_abandons_messages(tmp_path, public):
     for failed in [*explored.json["runs"], only(replayed)]:
         assert "polls an empty completion queue" in failed["failure"]["message"]
         assert failed["counters"].get("device.messages", 0) < 10
+
+
+@pytest.mark.skipif(not THOROUGH, reason="it takes 200 seeds; `make test-hosted` runs it")
+def test_rping_fails_only_when_it_overfills_its_send_queue(tmp_path, public):
+    explored = weft(tmp_path, "explore", "--seeds", 200, "--keep-going", scenario_for(tmp_path, public, "rping"),
+                    status=1, timeout=TIMEOUT)
+    replayed = weft(tmp_path, "replay", ROOT / "tests" / "hosted" / "rping.replay", status=1)
+    for failed in [*explored.json["runs"], only(replayed)]:
+        assert "is full at max_send_wr, 16" in str(failed["notes"])
 
 
 @pytest.mark.parametrize("name", UNSUPPORTED)
