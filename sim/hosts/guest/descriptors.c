@@ -3,12 +3,11 @@
  * waits in the simulator until another has touched something that could make it ready.
  */
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/socket.h>
 
 #include "sim/hosts/guest/guest.h"
 
-enum { MEMORY_DEVICES = 1, RANDOM_MINOR = 8, URANDOM_MINOR = 9, LOCK_RETRY_NS = 100000 };
+enum { MEMORY_DEVICES = 1, RANDOM_MINOR = 8, URANDOM_MINOR = 9 };
 
 static enum weft_socket_role role_of(int descriptor)
 {
@@ -159,27 +158,18 @@ static long close_many(struct guest_trap *trap)
 
 GUEST_HANDLES(close_range, close_many);
 
-/* Nothing announces that a file's lock is free, so a thread that wants it tries now and then. */
-static long await_lock(struct guest_trap *trap)
-{
-    long result;
-    while ((result = guest_pass(trap)) == -EAGAIN || result == -EACCES) {
-        if (GUEST_ACT(SLEEP, guest_deadline_after(LOCK_RETRY_NS), 0) < 0) {
-            return WEFT_RESTART;
-        }
-    }
-    return result;
-}
-
 static long control(struct guest_trap *trap)
 {
     int command = (int)trap->args[1];
     if (is_reserved(trap->args[0])) {
         return -EBADF;
     }
+    if (command == F_SETLK || command == F_OFD_SETLK) {
+        return guest_lock_file(trap, false);
+    }
     if (command == F_SETLKW || command == F_OFD_SETLKW) {
         trap->args[1] = command == F_SETLKW ? F_SETLK : F_OFD_SETLK;
-        return await_lock(trap);
+        return guest_lock_file(trap, true);
     }
     if (command == F_SETFL && (trap->args[2] & O_ASYNC)) {
         guest_inexact("will never get the signals that it asked for with", "O_ASYNC");
@@ -189,14 +179,3 @@ static long control(struct guest_trap *trap)
 }
 
 GUEST_HANDLES(fcntl, control);
-
-static long lock_file(struct guest_trap *trap)
-{
-    if (trap->args[1] & LOCK_NB) {
-        return guest_pass(trap);
-    }
-    trap->args[1] |= LOCK_NB;
-    return await_lock(trap);
-}
-
-GUEST_HANDLES(flock, lock_file);

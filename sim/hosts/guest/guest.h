@@ -273,6 +273,11 @@ void guest_put_endpoint(struct weft_ip_endpoint endpoint, void *address, unsigne
 void guest_put_netlink_address(uint32_t port, void *address, unsigned *length);
 long guest_get_endpoint(const void *address, unsigned length, struct weft_ip_endpoint *endpoint);
 
+/* File locks: locks.c */
+
+/* `trap` takes or releases one without blocking. */
+long guest_lock_file(struct guest_trap *trap, bool waits);
+
 /* Randomness: identity.c */
 
 void guest_random_fill(void *buffer, size_t length);
