@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -246,8 +247,7 @@ char *weft_file_write_new(const char *folder, const char *stem, const char *exte
 
 char *weft_path_beside_self(const char *relative)
 {
-    char *self = realpath("/proc/self/exe", NULL);
-    char *path = weft_string_format("%s/%s", self ? dirname(self) : ".", relative);
-    free(self);
-    return path;
+    char self[PATH_MAX] = {0};
+    bool known = readlink("/proc/self/exe", self, sizeof self - 1) > 0;
+    return weft_string_format("%s/%s", known ? dirname(self) : ".", relative);
 }

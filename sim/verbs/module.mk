@@ -6,6 +6,8 @@ replacement_objects = $(patsubst %.c,$(BUILD)/obj/replacement/%.o,$1)
 $(BUILD)/obj/replacement/%.o: %.c $(FLAGS_FILE)
 	$(call step,CC) $(CC) $(WEFT_CPPFLAGS) $(call REPLACEMENT_FLAGS,$(WEFT_CFLAGS)) -MMD -MP -c $< -o $@
 
+# Every process of every seed loads them, and pays for each segment.
+QUICK_TO_LOAD := -Wl,-z,noseparate-code,-z,norelro
 MIRROR_SYMBOLS := sim/verbs/shared/mirror-symbols
 
 # $(call replacement,NAME,OBJECTS,LIBRARIES): rules for a library with the installed one's symbols.
@@ -18,7 +20,7 @@ $(BUILD)/obj/replacement/$1-stubs.c: $(MIRROR_SYMBOLS) $2
 
 $(BUILD)/lib/weft/$1.so.1: $(BUILD)/obj/replacement/$1.map $(BUILD)/obj/replacement/$1-stubs.c $2 $3
 	$$(call step,LINK) $(CC) $$(call REPLACEMENT_FLAGS,$$(LINK_FLAGS)) -shared -fPIC -o $$@ \
-		-Wl,-soname,$1.so.1 -Wl,-Bsymbolic-functions -Wl,--version-script=$$^
+		$(QUICK_TO_LOAD) -Wl,-soname,$1.so.1 -Wl,-Bsymbolic-functions -Wl,--version-script=$$^
 endef
 
 VERBS_LIBRARY := $(BUILD)/lib/weft/libibverbs.so.1

@@ -11,5 +11,5 @@ $(BUILD)/obj/guest/%.o: %.c $(FLAGS_FILE)
 
 $(GUEST_LIBRARY): $(GUEST_OBJECTS) sim/hosts/guest/exports.map
 	$(call step,LINK) $(CC) $(filter-out -fsanitize=%,$(LINK_FLAGS)) -shared -static-libgcc \
-		-Wl,-z,initfirst,-z,now,-z,defs,-soname,$(@F),--version-script=$(filter %.map,$^) \
+		$(QUICK_TO_LOAD) -Wl,-z,initfirst,-z,now,-z,defs,-soname,$(@F),--version-script=$(filter %.map,$^) \
 		$(GUEST_OBJECTS) -o $@

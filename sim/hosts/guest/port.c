@@ -1,6 +1,6 @@
 /* Carries the replacement libibverbs' calls to the device. */
+#include <fcntl.h>
 #include <linux/futex.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -148,23 +148,28 @@ static void close_descriptor(struct weft_verbs_port *port, int descriptor)
 static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op op)
 {
     (void)port;
-    struct guest_file file = {.descriptor = descriptor, .kind = GUEST_FILE_ANONYMOUS};
-    struct pollfd watched = {descriptor, POLLIN, 0};
-    int64_t deadline_ns = WEFT_NO_DEADLINE;
+    long flags = REAL(fcntl, descriptor, F_GETFL);
+    if (flags < 0) {
+        return EBADF;
+    }
     /* On hardware this is a read, and so a point at which the thread can be cancelled. */
     int cancellation;
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &cancellation); // NOLINT(cert-pos47-c)
-    long result = 0;
-    while (result == 0 && REAL(poll, &watched, 1, 0) <= 0) {
+    long result = -EAGAIN;
+    do {
         GUEST_ENTER(weft_call_names[op]);
-        result = guest_await(&file, false, true, &deadline_ns);
-        if (result == WEFT_RESTART) {
-            result = guest_signal_restarts() ? 0 : -EINTR;
+        if (flags & O_NONBLOCK) {
+            guest_idle(guest_poll_identity(SYS_read, descriptor), GUEST_TRAPPED);
+        } else {
+            result = GUEST_ASK_HERE(CHANNEL_AWAIT, descriptor);
+        }
+        if (result == WEFT_RESTART && !guest_signal_restarts()) {
+            result = -EINTR;
         }
         guest_deliver_signals(NULL);
-    }
+    } while (result == WEFT_RESTART);
     pthread_setcanceltype(cancellation, NULL);
-    return watched.revents & POLLNVAL ? EBADF : (int)-result;
+    return (int)-result;
 }
 
 GUEST_EXPORT struct weft_verbs_port *weft_verbs_current_port(void)

@@ -87,6 +87,7 @@ enum weft_ask {
     WEFT_ASK_IDLE,         /* longest pause, enum weft_idleness */
     WEFT_ASK_SLEEP,        /* deadline, signals that end it although blocked */
     WEFT_ASK_AWAIT_IO,     /* deadline, descriptor or -1, its inode, writing */
+    WEFT_ASK_CHANNEL_AWAIT, /* a descriptor for the device */
     WEFT_ASK_DEVICE,       /* enum weft_device_argument; `call` -> whether it paused */
     WEFT_ASK_WAIT_ON_WORD, /* address, shared, bit set, value, deadline */
     WEFT_ASK_WAKE_ON_WORD, /* address, shared, bit set, count */

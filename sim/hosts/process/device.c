@@ -1,6 +1,6 @@
 /* Makes each process a client of the virtual device. */
-#include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/uio.h>
 
 #include "sim/hosts/process/parts.h"
 
@@ -26,8 +26,7 @@ static bool is_mapped(void *opaque, uint64_t address, uint64_t length, bool writ
     return process->registering >= (writable ? WEFT_RANGE_WRITABLE : WEFT_RANGE_READABLE);
 }
 
-struct weft_device_channel *weft_device_channel_of(const struct weft_process *process,
-                                                   int64_t descriptor)
+static struct weft_device_channel *channel_of(const struct weft_process *process, int64_t descriptor)
 {
     return descriptor >= 0 && (size_t)descriptor < process->channel_capacity &&
                    process->channels[descriptor].open
@@ -37,17 +36,17 @@ struct weft_device_channel *weft_device_channel_of(const struct weft_process *pr
 
 static void set_ready(void *process, int descriptor, bool ready)
 {
-    const struct weft_device_channel *channel = weft_device_channel_of(process, descriptor);
+    struct weft_device_channel *channel = channel_of(process, descriptor);
     if (!channel) {
         return;
     }
-    /* The process shares the descriptor's flags, so a read here might block. */
-    bool readable = poll(&(struct pollfd){channel->own, POLLIN, 0}, 1, 0) > 0;
-    if (ready && !readable) {
+    channel->ready = ready;
+    if (ready) {
         eventfd_write(channel->own, 1);
         weft_process_stir(process, true, NULL);
-    } else if (!ready && readable) {
-        eventfd_read(channel->own, &(eventfd_t){0});
+    } else {
+        /* The process shares the descriptor's flags, and may have read it itself. */
+        preadv2(channel->own, &(struct iovec){&(eventfd_t){0}, sizeof(eventfd_t)}, 1, -1, RWF_NOWAIT);
     }
 }
 
@@ -232,9 +231,23 @@ static bool answer_channel_name(struct weft_thread *thread, int64_t *args)
 
 WEFT_ANSWERS(CHANNEL_NAME, WEFT_AT_ONCE, answer_channel_name);
 
+static bool answer_channel_await(struct weft_thread *thread, int64_t *args)
+{
+    const struct weft_device_channel *channel = channel_of(thread->process, args[0]);
+    if (thread->waking == WEFT_WOKEN_BY_SIGNAL) {
+        return weft_thread_reply(thread, WEFT_RESTART);
+    }
+    if (!channel || channel->ready) {
+        return weft_thread_reply(thread, channel ? 0 : -EBADF);
+    }
+    return weft_thread_block(thread, WEFT_WAIT_IO, WEFT_NO_DEADLINE);
+}
+
+WEFT_ANSWERS(CHANNEL_AWAIT, WEFT_AFTER_DEBT, answer_channel_await);
+
 static bool answer_channel_close(struct weft_thread *thread, int64_t *args)
 {
-    close_channel(weft_device_channel_of(thread->process, args[0]));
+    close_channel(channel_of(thread->process, args[0]));
     return weft_thread_reply(thread, 0);
 }
 

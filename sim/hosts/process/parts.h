@@ -80,6 +80,7 @@ struct weft_thread {
 struct weft_device_channel {
     int own;
     bool open;
+    bool ready;
 };
 
 struct weft_process {
@@ -360,9 +361,6 @@ bool weft_device_request_is_quick(const struct weft_thread *thread);
 /* Whether a thread waits instead of taking this reply at `chain`; and may be stalled after it. */
 bool weft_device_reply_pauses(const struct weft_chain *chain, const struct weft_call *reply);
 bool weft_device_reply_lingers(const struct weft_call *reply);
-/* NULL unless that descriptor of the process is one of the device's. */
-struct weft_device_channel *weft_device_channel_of(const struct weft_process *process,
-                                                   int64_t descriptor);
 /* Notes what it leaked, if `tidy`, and lets go of the device. */
 void weft_process_leave_device(struct weft_process *process, bool tidy);
 

@@ -26,8 +26,6 @@ static void print_io_wait(const struct weft_thread *thread, FILE *out)
         args[1] >= 0 ? weft_socket_describe(thread->process->host, (uint64_t)args[2]) : NULL;
     if (args[1] < 0) {
         (void)fputs("waits for a descriptor to become ready", out);
-    } else if (weft_device_channel_of(thread->process, args[1])) {
-        (void)fputs("waits for an event", out);
     } else if (socket) {
         (void)fprintf(out, "waits %s %s", args[3] ? "to send" : "for", socket);
     } else {
@@ -60,6 +58,8 @@ static const char *activity_of(const struct weft_thread *thread)
                                                      : "polls in vain";
     case WEFT_ASK_SLEEP:
         return channel->args[0] == WEFT_NO_DEADLINE ? "waits for a signal" : "sleeps";
+    case WEFT_ASK_CHANNEL_AWAIT:
+        return "waits for an event";
     case WEFT_ASK_WAIT_ON_WORD:
         return "waits for a lock, a condition or another thread";
     case WEFT_ASK_AWAIT_CHILD:
