@@ -48,17 +48,25 @@ static void keep_vigil(struct weft_mailbox *channel)
 
 static void pass_turn(struct weft_mailbox *channel)
 {
-    bool apart = channel->apart;
-    atomic_store_explicit(&channel->vigil, apart ? WEFT_VIGIL_POLLING : WEFT_VIGIL_AWAKE,
+    /* A bit for each place, set if another thread ran next last time. Yielding is then in vain. */
+    static uint64_t overtaken[16];
+    uint64_t *word = &overtaken[(channel->chain >> 1) % WEFT_COUNT_OF(overtaken)];
+    uint64_t bit = UINT64_C(1) << ((channel->chain >> 8) + channel->request) % 64;
+    bool polls = channel->manner == WEFT_BY_POLLING;
+    bool yields = channel->manner == WEFT_BY_YIELDING && !(*word & bit);
+    atomic_store_explicit(&channel->vigil, polls ? WEFT_VIGIL_POLLING : WEFT_VIGIL_AWAKE,
                           memory_order_relaxed);
     atomic_store(&channel->turn, WEFT_TURN_SIMULATOR);
     if (!atomic_load(&channel->watched)) {
         REAL(futex, &channel->turn, FUTEX_WAKE, 1);
     }
-    if (apart) {
+    if (polls) {
         keep_vigil(channel);
+    } else if (yields) {
+        REAL(sched_yield, 0);
     }
     await_turn(channel);
+    *word = channel->overtaken ? *word | bit : *word & ~bit;
 }
 
 /* Counters that exit() has already written are not written again. */

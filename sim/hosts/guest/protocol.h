@@ -84,13 +84,13 @@ static inline struct weft_ip_endpoint weft_ip_unpack(int64_t word)
 enum weft_ask {
     /* These take simulated time, and other threads may run first. */
     WEFT_ASK_SYNC,
-    WEFT_ASK_IDLE,         /* longest pause, enum weft_idleness */
-    WEFT_ASK_SLEEP,        /* deadline, signals that end it although blocked */
-    WEFT_ASK_AWAIT_IO,     /* deadline, descriptor or -1, its inode, writing */
+    WEFT_ASK_IDLE,          /* longest pause, enum weft_idleness */
+    WEFT_ASK_SLEEP,         /* deadline, signals that end it although blocked */
+    WEFT_ASK_AWAIT_IO,      /* deadline, descriptor or -1, its inode, writing */
     WEFT_ASK_CHANNEL_AWAIT, /* a descriptor for the device */
-    WEFT_ASK_DEVICE,       /* enum weft_device_argument; `call` -> whether it paused */
-    WEFT_ASK_WAIT_ON_WORD, /* address, shared, bit set, value, deadline */
-    WEFT_ASK_WAKE_ON_WORD, /* address, shared, bit set, count */
+    WEFT_ASK_DEVICE,        /* enum weft_device_argument; `call` -> whether it paused */
+    WEFT_ASK_WAIT_ON_WORD,  /* address, shared, bit set, value, deadline */
+    WEFT_ASK_WAKE_ON_WORD,  /* address, shared, bit set, count */
     WEFT_ASK_LOCK,
     WEFT_ASK_AWAIT_CHILD, /* pid as wait4 takes it, options -> real pid or 0; `signal` */
     WEFT_ASK_AWAIT_VFORK, /* child's pid */
@@ -113,7 +113,7 @@ enum weft_ask {
     WEFT_ASK_INSPECT,  /* `text` -> whether that program can be controlled */
     WEFT_ASK_IDENTIFY, /* a real pid or a virtual one -> the other */
     WEFT_ASK_GROUP,    /* pid, new group or -1, new session -> group; session in args[0] */
-    WEFT_ASK_FILE_LOCKED, /* descriptor, its inode -> whether the run has another lock on it */
+    WEFT_ASK_FILE_LOCKED,   /* descriptor, its inode -> whether the run has another lock on it */
     WEFT_ASK_TAKE_SIGNAL,   /* set -> its number or 0; `signal` */
     WEFT_ASK_SIGNALFD,      /* inode or 0, set -> a descriptor if new */
     WEFT_ASK_TIMER_CREATE,  /* clock's origin, signal or -1 for timerfd, thread, value -> id */
@@ -205,7 +205,7 @@ struct weft_guest_frames {
     char modules[PATH_MAX]; /* A string for each frame; the program's own is empty. */
 };
 
-enum { WEFT_FORECAST_CALLS = 12, WEFT_FORECAST_BODY_BYTES = 4 * sizeof(struct weft_polled) };
+enum { WEFT_FORECAST_CALLS = 20, WEFT_FORECAST_BODY_BYTES = 4 * sizeof(struct weft_polled) };
 
 /* The quick calls that a thread is expected to make next: see sim/hosts/process/forecast.c. */
 struct weft_forecast {
@@ -230,11 +230,15 @@ enum weft_vigil {
     WEFT_VIGIL_RELAY, /* Plus a slot: it is asked to wake that thread, and then sleep. */
 };
 
+/* How both sides first wait for the other: see sim/hosts/process/placement.c. */
+enum weft_manner { WEFT_BY_SLEEPING, WEFT_BY_YIELDING, WEFT_BY_POLLING };
+
 struct weft_mailbox {
     _Atomic uint32_t turn;
     _Atomic uint32_t vigil;
     _Atomic bool watched; /* The simulator will look at `turn`, and need not be woken. */
-    bool apart;           /* It runs on another core, so polling for the reply is worth while. */
+    bool overtaken;       /* Another thread has run since this one last did. */
+    enum weft_manner manner;
     uint32_t process_slot;
     int32_t tid;
 

@@ -26,7 +26,8 @@ static bool is_mapped(void *opaque, uint64_t address, uint64_t length, bool writ
     return process->registering >= (writable ? WEFT_RANGE_WRITABLE : WEFT_RANGE_READABLE);
 }
 
-static struct weft_device_channel *channel_of(const struct weft_process *process, int64_t descriptor)
+static struct weft_device_channel *channel_of(const struct weft_process *process,
+                                              int64_t descriptor)
 {
     return descriptor >= 0 && (size_t)descriptor < process->channel_capacity &&
                    process->channels[descriptor].open
@@ -46,7 +47,8 @@ static void set_ready(void *process, int descriptor, bool ready)
         weft_process_stir(process, true, NULL);
     } else {
         /* The process shares the descriptor's flags, and may have read it itself. */
-        preadv2(channel->own, &(struct iovec){&(eventfd_t){0}, sizeof(eventfd_t)}, 1, -1, RWF_NOWAIT);
+        preadv2(channel->own, &(struct iovec){&(eventfd_t){0}, sizeof(eventfd_t)}, 1, -1,
+                RWF_NOWAIT);
     }
 }
 

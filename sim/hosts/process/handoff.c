@@ -13,6 +13,7 @@ enum {
     FIRST_PATIENCE_NS = 5000000,
     MOST_PATIENCE_NS = 80000000,
     POLLS_BEFORE_SLEEP = 8000,
+    YIELDS_BEFORE_SLEEP = 3,
 };
 
 static void wake(struct weft_mailbox *channel)
@@ -20,10 +21,16 @@ static void wake(struct weft_mailbox *channel)
     syscall(SYS_futex, &channel->turn, FUTEX_WAKE, 1);
 }
 
+static bool is_running(struct weft_mailbox *channel)
+{
+    return atomic_load(&channel->turn) == WEFT_TURN_GUEST;
+}
+
 void weft_thread_release(struct weft_thread *thread)
 {
     struct weft_processes *host = thread->process->host;
     struct weft_mailbox *last = host->last_run ? host->last_run->channel : NULL;
+    thread->channel->overtaken = host->last_run != thread;
     host->last_run = thread;
     atomic_store(&thread->channel->turn, WEFT_TURN_GUEST);
     uint32_t vigil = atomic_load(&thread->channel->vigil);
@@ -43,7 +50,7 @@ static bool await_turn(struct weft_thread *thread, bool probe)
 {
     struct timespec patience = {.tv_nsec = FIRST_PATIENCE_NS};
     atomic_store(&thread->channel->watched, false);
-    while (atomic_load(&thread->channel->turn) == WEFT_TURN_GUEST) {
+    while (is_running(thread->channel)) {
         if (syscall(SYS_futex, &thread->channel->turn, FUTEX_WAIT, WEFT_TURN_GUEST, &patience) ==
                 0 ||
             errno != ETIMEDOUT) {
@@ -68,14 +75,19 @@ bool weft_thread_exchange(struct weft_thread *thread)
 {
     struct weft_placement *placement = &thread->process->host->placement;
     struct weft_mailbox *channel = thread->channel;
-    weft_placement_prepare(placement, thread);
-    channel->apart = placement->apart;
+    enum weft_manner manner = weft_placement_prepare(placement, thread);
+    channel->manner = manner;
     atomic_store_explicit(&channel->watched, true, memory_order_relaxed);
     weft_thread_release(thread);
-    for (int i = 0; placement->apart && i < POLLS_BEFORE_SLEEP &&
-                    atomic_load(&channel->turn) == WEFT_TURN_GUEST;
-         i++) {
-        __builtin_ia32_pause();
+    if (manner == WEFT_BY_POLLING) {
+        for (int i = 0; i < POLLS_BEFORE_SLEEP && is_running(channel); i++) {
+            __builtin_ia32_pause();
+        }
+    } else if (manner == WEFT_BY_YIELDING) {
+        for (int i = 0; i < YIELDS_BEFORE_SLEEP && is_running(channel); i++) {
+            sched_yield();
+        }
+        weft_placement_review_yield(placement);
     }
     return await_turn(thread, true);
 }

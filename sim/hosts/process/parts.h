@@ -144,7 +144,8 @@ struct weft_placement {
     bool frugal; /* It keeps to one core. */
     bool apart;  /* The simulator has a core of its own. */
     uint32_t exchanges;
-    uint32_t unpinned; /* Exchanges for which it is still free to move. */
+    uint32_t unpinned;   /* Exchanges for which it is still free to move. */
+    int64_t exchange_ns; /* When the latest began. */
     int64_t window_ns;
     int64_t window_cpu_ns;
 };
@@ -275,7 +276,9 @@ bool weft_process_write(struct weft_process *process, uint64_t address, const vo
 bool weft_thread_reply_descriptor(struct weft_thread *thread, int descriptor);
 void weft_placement_begin(struct weft_placement *placement, bool frugal);
 /* Before each exchange. */
-void weft_placement_prepare(struct weft_placement *placement, struct weft_thread *thread);
+enum weft_manner weft_placement_prepare(struct weft_placement *placement,
+                                        struct weft_thread *thread);
+void weft_placement_review_yield(const struct weft_placement *placement);
 void weft_placement_end(struct weft_placement *placement);
 
 /* The host and its programs: processes.c, launch.c, filter.c */

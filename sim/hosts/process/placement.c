@@ -7,6 +7,9 @@
  * of sleeping. As soon as either has to wait for a processor, the guests join the simulator again.
  * An explored run never takes a second core, which another seed would put to better use; its guests
  * just follow the simulator. Either way, runs that began on the same core drift apart.
+ *
+ * On a shared core, yielding is cheaper than sleeping and waking, unless a stranger wants the core
+ * too and takes a whole time slice at each yield.
  */
 #include <time.h>
 
@@ -18,10 +21,14 @@ enum {
     WINDOW_NS = 1000000,
     LEAST_REST_NS = 2000000,
     MOST_REST_NS = 128000000,
+    SLOW_YIELD_NS = 500000,
+    SLOW_YIELD_PENALTY = 32,
+    MOST_PENALTY_NS = 1000000000,
 };
 
 /* These span runs, since each may be shorter than a rest. */
 static int64_t next_try_ns;
+static int64_t next_yield_ns;
 static int64_t rest_ns = LEAST_REST_NS;
 
 static int64_t read_ns(clockid_t clock)
@@ -100,19 +107,37 @@ static void review_move(struct weft_placement *placement)
     }
 }
 
-void weft_placement_prepare(struct weft_placement *placement, struct weft_thread *thread)
+enum weft_manner weft_placement_prepare(struct weft_placement *placement,
+                                        struct weft_thread *thread)
 {
+    int64_t now_ns = placement->exchange_ns = read_ns(CLOCK_MONOTONIC);
     bool look = ++placement->exchanges % EXCHANGES_PER_LOOK == 0;
     if (placement->unpinned > 0) {
         review_move(placement);
     } else if (look && placement->apart) {
         review_window(placement);
-    } else if (look && read_ns(CLOCK_MONOTONIC) >= next_try_ns) {
+    } else if (look && now_ns >= next_try_ns) {
         placement->unpinned = EXCHANGES_UNPINNED;
         weft_placement_end(placement);
     }
     if (thread->cpu != placement->guest_cpu) {
         thread->cpu = placement->guest_cpu;
         pin(thread->real_tid, thread->cpu);
+    }
+    if (placement->apart) {
+        return WEFT_BY_POLLING;
+    }
+    /* The kernel moves only a thread that sleeps. */
+    return placement->unpinned > 0 || now_ns < next_yield_ns || thread->process->loading
+               ? WEFT_BY_SLEEPING
+               : WEFT_BY_YIELDING;
+}
+
+void weft_placement_review_yield(const struct weft_placement *placement)
+{
+    int64_t now_ns = read_ns(CLOCK_MONOTONIC);
+    int64_t taken_ns = now_ns - placement->exchange_ns;
+    if (taken_ns > SLOW_YIELD_NS) {
+        next_yield_ns = now_ns + WEFT_MIN(SLOW_YIELD_PENALTY * taken_ns, (int64_t)MOST_PENALTY_NS);
     }
 }
