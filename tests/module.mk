@@ -22,7 +22,7 @@ LINTED = $(filter-out tests/stored/%,$(shell find $(LAYERS) -name '*.[ch]' -o -n
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(LINTED)))
 
 format:
-	clang-format -i $(LINTED)
+	@clang-format -i $(LINTED)
 
 lint:
 	@clang-format --dry-run --Werror $(LINTED)

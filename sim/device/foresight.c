@@ -65,7 +65,7 @@ static bool foresee_event(struct weft_foresight *foresight, const struct weft_ch
     return true;
 }
 
-static const struct weft_receive_queue *usable_receive_queue(const struct weft_client *client,
+static const struct weft_receive_queue *usable_receive_queue(struct weft_client *client,
                                                              const struct weft_call *call)
 {
     if (call->op == WEFT_CALL_POST_SRQ_RECV) {
@@ -79,7 +79,7 @@ static const struct weft_receive_queue *usable_receive_queue(const struct weft_c
                : NULL;
 }
 
-static bool foresee_receive(struct weft_foresight *foresight, const struct weft_client *client,
+static bool foresee_receive(struct weft_foresight *foresight, struct weft_client *client,
                             const struct weft_call *call, size_t request_bytes)
 {
     const struct weft_receive_queue *queue = usable_receive_queue(client, call);
@@ -106,7 +106,7 @@ static bool calls_may_fail(const struct weft_devices *devices)
     return weft_choice_open(devices->engine, WEFT_CHOICE_FAIL_CALL);
 }
 
-bool weft_client_foresee(const struct weft_client *client, struct weft_foresight *foresight,
+bool weft_client_foresee(struct weft_client *client, struct weft_foresight *foresight,
                          struct weft_call *call, size_t room)
 {
     size_t request_bytes = call->bytes - WEFT_CALL_HEADER_BYTES;

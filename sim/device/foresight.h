@@ -21,7 +21,7 @@ struct weft_foresight {
  * certain or has a body of more than `room` bytes, or if the call would affect more than its own
  * queue; `foresight` is then of no further use.
  */
-bool weft_client_foresee(const struct weft_client *client, struct weft_foresight *foresight,
+bool weft_client_foresee(struct weft_client *client, struct weft_foresight *foresight,
                          struct weft_call *call, size_t room);
 
 #endif

@@ -91,6 +91,9 @@ struct weft_client {
     struct weft_numbers cq_indices;
     char *abandoned; /* What it held when it closed a device. */
     TAILQ_HEAD(, weft_object) objects;
+    /* The last of each kind that a call named, since the run's table is not in the cache when a
+     * process wakes. */
+    struct weft_object *recent[WEFT_KINDS];
 };
 
 /* The start of every verbs object. What each call reads comes last, next to the object's own. */
@@ -98,11 +101,11 @@ struct weft_object {
     TAILQ_ENTRY(weft_object) link;
     const struct weft_site *site; /* Where it was created. */
     struct weft_context *context; /* NULL for those of the connection manager. */
-    uint32_t handle;
-    uint32_t users; /* Objects that depend on it. */
-    int destroyer;  /* The descriptor of a call that waits to destroy it, or -1. */
+    uint32_t users;               /* Objects that depend on it. */
+    int destroyer;                /* The descriptor of a call that waits to destroy it, or -1. */
     uint32_t events_queued;
     uint32_t events_taken;
+    uint32_t handle;
     uint16_t bytes; /* Of the whole object. */
     uint8_t kind;   /* enum weft_kind */
     uint64_t cookie;
@@ -279,16 +282,11 @@ struct weft_responder {
     struct weft_receive *receive; /* Taken by the message under way. */
 };
 
-/*
- * The queue pair that a connected one's last request reached. With thousands of processes, finding
- * it and its queues misses the cache at every step, so `places` lets a sender prefetch them all.
- */
+/* The queue pair that a connected one's last request reached, and hints for the cache. */
 struct weft_partner {
     struct weft_qp *qp;
-    /* These are never followed, so they may be stale. */
-    const void *places[7];
-    const struct weft_receive *next_receive;
-    const struct weft_region *region;
+    struct weft_heap *heap;
+    uint64_t next_buffer; /* Never followed, so it may be stale or in another process. */
 };
 
 struct weft_qp {

@@ -76,6 +76,7 @@ void weft_object_remove(struct weft_object *object)
     }
     weft_numbers_remove(&object->client->devices->handles, object->handle);
     TAILQ_REMOVE(&object->client->objects, object, link);
+    object->client->recent[object->kind] = NULL;
 }
 
 void *weft_object_need(struct weft_request *request, enum weft_kind kind, uint32_t handle,

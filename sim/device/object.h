@@ -14,11 +14,18 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
 void weft_object_remove(struct weft_object *object);
 
 /* The client's object of that kind and handle, or NULL. */
-static inline void *weft_object_find(const struct weft_client *client, enum weft_kind kind,
+static inline void *weft_object_find(struct weft_client *client, enum weft_kind kind,
                                      uint32_t handle)
 {
-    struct weft_object *object = weft_numbers_find(&client->devices->handles, handle);
-    return object && object->kind == kind && object->client == client ? object : NULL;
+    struct weft_object **recent = &client->recent[kind];
+    if (!*recent || (*recent)->handle != handle) {
+        struct weft_object *object = weft_numbers_find(&client->devices->handles, handle);
+        if (!object || object->kind != kind || object->client != client) {
+            return NULL;
+        }
+        *recent = object;
+    }
+    return *recent;
 }
 
 /* The same, within the context of `request->object`. NULL after refusing with EINVAL. */

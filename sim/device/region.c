@@ -199,7 +199,7 @@ static bool may_bind_to(const struct weft_region *region, const struct weft_qp *
 bool weft_window_bind(const struct weft_qp *qp, const struct weft_send_request *request,
                       struct weft_reason *reason)
 {
-    const struct weft_client *client = qp->object.client;
+    struct weft_client *client = qp->object.client;
     struct weft_region *window = weft_object_find(client, WEFT_KIND_MW, request->bind.mw);
     struct weft_region *region = weft_object_find(client, WEFT_KIND_MR, request->bind.mr);
     if (!window || window->pd != qp->pd) {

@@ -101,33 +101,21 @@ static void forget_partner(struct weft_qp *qp)
 
 static void remember_partner(struct weft_qp *qp, struct weft_qp *partner)
 {
-    const struct weft_srq *srq = partner->srq;
-    const struct weft_channel *channel = partner->recv_cq->channel;
     forget_partner(qp);
     partner->holders++;
-    qp->partner = (struct weft_partner){
-        .qp = partner,
-        .places = {partner->actor, srq ? &srq->queue : NULL, &(srq ? srq->pd : partner->pd)->recent,
-                   &partner->recv_cq->entries, &partner->recv_cq->channel,
-                   channel ? &channel->events : NULL, partner->object.client}};
+    qp->partner = (struct weft_partner){.qp = partner, .heap = partner->actor->heap};
 }
 
 static void prefetch_partner(const struct weft_partner *partner)
 {
     const struct weft_qp *qp = partner->qp;
+    __builtin_prefetch(partner->heap);
+    __builtin_prefetch((void *)(uintptr_t)partner->next_buffer, 1);
     __builtin_prefetch(&qp->object.client);
     __builtin_prefetch(&qp->peer);
     __builtin_prefetch(&qp->responder);
     __builtin_prefetch(&qp->attr.qp_state);
     __builtin_prefetch(&qp->attr.ah_attr.sl);
-    __builtin_prefetch(partner->next_receive);
-    if (partner->region) {
-        __builtin_prefetch(&partner->region->key);
-        __builtin_prefetch(&partner->region->address);
-    }
-    for (size_t i = 0; i < WEFT_COUNT_OF(partner->places); i++) {
-        __builtin_prefetch(partner->places[i]);
-    }
 }
 
 void weft_wire_close(struct weft_qp *qp)
@@ -317,6 +305,7 @@ static void arrived(struct weft_transfer *transfer, uint32_t first, uint32_t cou
     }
     struct weft_piece piece = piece_of(packet, first, count);
     if (packet->op != WEFT_WIRE_ACK) {
+        weft_heap_visit(qp->actor->heap);
         record(qp, packet, false, piece);
     }
     if (is_response(packet)) {

@@ -10,10 +10,15 @@ enum {
     COARSE_GRAIN = 64,
     FINE_CLASSES = WEFT_HEAP_FINE_BYTES / WEFT_HEAP_GRAIN,
     SMALL_BYTES = WEFT_HEAP_FINE_BYTES + (WEFT_HEAP_CLASSES - FINE_CLASSES) * COARSE_GRAIN,
+    /* A heap's first extent, which holds a rank and its first few connections. */
+    HOME_BYTES = 28 << 10,
+    /* After so many visits to others, it has probably left the cache. */
+    EVICTING_VISITS = 600,
     /* A heap grows by this, and the run's supply by a quarter, within these bounds. */
     SLAB_BYTES = 2048,
-    FIRST_SUPPLY_BYTES = 64 << 10,
+    FIRST_SUPPLY_BYTES = 112 << 10,
     LARGEST_SUPPLY_BYTES = 4 << 20,
+    LINE_BYTES = 64,
     PAGE_BYTES = 4096,
     FEWEST_PAGES = 2,
     MOST_PAGES = 16,
@@ -44,9 +49,11 @@ struct supply {
 
 struct weft_heap_source {
     LIST_HEAD(, large) blocks;
+    struct supply homes;
     struct supply slabs;
     struct supply pages;
     struct weft_heap *first;
+    uint64_t visits;
     struct weft_map pages_by_address;
     struct pages *free_pages[MOST_PAGES + 1];
 };
@@ -76,9 +83,14 @@ static char *draw(struct weft_heap_source *source, struct supply *supply, size_t
 struct weft_heap *weft_heap_create(struct weft_heap *kin)
 {
     struct weft_heap_source *source = kin ? kin->source : WEFT_NEW(struct weft_heap_source);
-    struct weft_heap start = {.source = source};
-    struct weft_heap *heap = weft_heap_take(&start, sizeof *heap);
-    *heap = start;
+    char *home = draw(source, &source->homes, HOME_BYTES, PAGE_BYTES);
+    struct weft_heap *heap = (struct weft_heap *)home;
+    char *unused = home + sizeof *heap + -sizeof *heap % WEFT_HEAP_GRAIN;
+    *heap = (struct weft_heap){.source = source,
+                               .unused = unused,
+                               .end = home + HOME_BYTES,
+                               .home_end = unused,
+                               .visit = ++source->visits};
     if (!kin) {
         source->first = heap;
     }
@@ -94,6 +106,25 @@ void weft_heap_destroy(struct weft_heap *heap)
         free(large);
     }
     free(source);
+}
+
+/* The processor would drop most of so many prefetches. */
+static void sweep(const volatile char *start, const char *end)
+{
+    for (; start < end; start += LINE_BYTES) {
+        (void)*start;
+    }
+}
+
+void weft_heap_visit(struct weft_heap *heap)
+{
+    uint64_t others = heap->source->visits - heap->visit;
+    heap->source->visits += others > 0;
+    heap->visit = heap->source->visits;
+    if (WEFT_HEAP_POOLS && others > EVICTING_VISITS) {
+        sweep(heap->annex, heap->annex_end);
+        sweep((char *)heap, heap->home_end);
+    }
 }
 
 /* Rounds `*bytes` up to the size of its class. */
@@ -135,6 +166,9 @@ void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes)
         extend(heap);
     }
     heap->unused += bytes;
+    if (heap->end == (char *)heap + HOME_BYTES) {
+        heap->home_end = heap->unused;
+    }
     return heap->unused - bytes;
 }
 

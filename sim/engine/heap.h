@@ -26,6 +26,10 @@ struct weft_heap {
     struct weft_heap_source *source;
     char *unused;
     char *end;
+    char *home_end;    /* Of what has been used of its first extent, which starts with this. */
+    const char *annex; /* See weft_heap_annex. */
+    const char *annex_end;
+    uint64_t visit; /* The run's count of visits, at its last. */
     struct weft_heap_block *free[WEFT_HEAP_CLASSES];
 };
 
@@ -34,6 +38,19 @@ struct weft_heap *weft_heap_create(struct weft_heap *kin);
 
 /* Frees every heap of its run. */
 void weft_heap_destroy(struct weft_heap *heap);
+
+/*
+ * Its process is about to work. If many others have since it last did, this brings the heap's first
+ * pages back into the cache in one sweep, which costs a fraction of missing their lines one by one.
+ */
+void weft_heap_visit(struct weft_heap *heap);
+
+/* Each visit is to bring back this memory too, which must last as long as there are visits. */
+static inline void weft_heap_annex(struct weft_heap *heap, const char *start, const char *end)
+{
+    heap->annex = start;
+    heap->annex_end = end;
+}
 
 void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes);
 void weft_heap_give_slowly(struct weft_heap *heap, void *memory, size_t bytes);

@@ -97,6 +97,7 @@ static void take_turn(struct weft_task *task)
 {
     struct weft_resident *resident = WEFT_CONTAINER_OF(task, struct weft_resident, turn);
     uint64_t next_ns = 0;
+    weft_heap_visit(resident->heap);
     if (resident->phase == WEFT_RESIDENT_LIVING && !is_held(resident)) {
         current = resident;
         weft_verbs_use_port(&resident->port);

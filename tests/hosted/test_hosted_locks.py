@@ -8,13 +8,14 @@ import pytest
 from harness import weft
 from hosted import only, programs
 
+BUSY = 7
 KINDS = pytest.mark.parametrize("kind", ["flock", "lockf"])
 
 
 def locker(kind, path, flags="LOCK_EX", then="pass", **keys):
     text = (f"import fcntl, sys, time\nfile = open({str(path)!r}, 'w')\nopen({str(path)!r} + '.opened', 'w')\n"
             f"try: fcntl.{kind}(file, {' | '.join('fcntl.' + flag for flag in flags.split())})\n"
-            f"except OSError: sys.exit(print('busy'))\n{then}")
+            f"except OSError: sys.exit({BUSY})\n{then}")
     return {"run": ["/usr/bin/python3", "-S", "-c", text], **keys}
 
 
@@ -42,7 +43,7 @@ def test_waiting_for_a_lock_held_outside_takes_no_simulated_time(tmp_path, kind)
 def test_a_lock_found_held_outside_makes_the_run_inexact(tmp_path, kind):
     with open(tmp_path / "lock", "w") as file:
         getattr(fcntl, kind)(file, fcntl.LOCK_EX)
-        done = weft(tmp_path, "run", programs(tmp_path, locker(kind, tmp_path / "lock", "LOCK_EX LOCK_NB")))
+        done = weft(tmp_path, "run", programs(tmp_path, locker(kind, tmp_path / "lock", "LOCK_EX LOCK_NB", exit=BUSY)))
     assert only(done)["exact"] is False and "locked by a process outside" in done.stdout
 
 
@@ -50,7 +51,6 @@ def test_a_lock_found_held_outside_makes_the_run_inexact(tmp_path, kind):
 def test_a_lock_held_inside_leaves_the_run_exact(tmp_path, kind):
     lock = tmp_path / "lock"
     path = programs(tmp_path, locker(kind, lock, then="time.sleep(0.02)"),
-                    locker(kind, lock, "LOCK_EX LOCK_NB", node="n1"),
-                    locker(kind, lock, then="print('taken')", node="n1"))
-    done = weft(tmp_path, "run", path)
-    assert done.stdout.index("busy") < done.stdout.index("taken") and only(done)["exact"]
+                    locker(kind, lock, "LOCK_EX LOCK_NB", node="n1", start="1ms", exit=BUSY),
+                    locker(kind, lock, then="assert time.time() % 1 > 0.02", node="n1", start="1ms"))
+    assert only(weft(tmp_path, "run", path))["exact"]

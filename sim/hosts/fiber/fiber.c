@@ -35,7 +35,10 @@ enum {
     COLORS = 16,
     COLOR_BYTES = 64,
     REUSABLE_PROCESS_KIB = 256 << 10,
-    WARMED_BYTES = 768,
+    /* Around the place where a rank waits: the frames that it returns to, and those of its next
+       call. */
+    WARMED_ABOVE_BYTES = 1280,
+    WARMED_BELOW_BYTES = 512,
 };
 
 struct weft_fiber *weft_fiber_running;
@@ -231,15 +234,20 @@ static void enter_directory(struct weft_fiber *fiber)
     scheduler.cwd = fiber->cwd;
 }
 
+/* In a large job the stack leaves the cache, and returning would miss once for each frame. */
+static void annex_stack(const struct weft_fiber *fiber)
+{
+    const char *left = fiber->context;
+    bool own = left >= fiber->stack + WARMED_BELOW_BYTES && left < fiber->stack_top;
+    weft_heap_annex(fiber->actor->heap, own ? left - WARMED_BELOW_BYTES : NULL,
+                    own ? WEFT_MIN(left + WARMED_ABOVE_BYTES, fiber->stack_top) : NULL);
+}
+
 static uint64_t step(struct weft_program *program)
 {
     struct weft_fiber *fiber = fiber_of(program);
     if (WEFT_UNLIKELY(scheduler.cwd != fiber->cwd)) {
         enter_directory(fiber);
-    }
-    /* In a large job the stack has left the cache, and returning would miss once for each frame. */
-    for (size_t offset = 0; offset < WARMED_BYTES; offset += COLOR_BYTES) {
-        __builtin_prefetch((const char *)fiber->context + offset, 1);
     }
     weft_globals_install(&fiber->globals);
     swap_library_state(fiber);
@@ -250,6 +258,7 @@ static uint64_t step(struct weft_program *program)
     ENTER_STACK(saved, NULL, NULL);
     weft_fiber_running = NULL;
     swap_library_state(fiber);
+    annex_stack(fiber);
     /* The rank has changed directory itself, if this differs. */
     scheduler.cwd = fiber->cwd;
     return fiber->deadline_ns;
@@ -293,6 +302,7 @@ static void ended(struct weft_program *program, const struct weft_exit *exit)
         write_coverage(fiber);
     }
     fiber->ended = true;
+    weft_heap_annex(fiber->actor->heap, NULL, NULL);
     if (fiber->cwd != fiber->fibers->cwd) {
         scheduler.cwd = NULL;
     }
@@ -318,7 +328,8 @@ void weft_fiber_init(struct weft_fiber *fiber, struct weft_fibers *fibers, uint3
     fiber->cwd = fibers->cwd;
     fiber->older = fibers->newest;
     fibers->newest = fiber;
-    weft_globals_init(&fiber->globals, weft_image_instance(fibers->image, index));
+    weft_globals_init(&fiber->globals, weft_image_instance(fibers->image, index),
+                      fiber->actor->heap);
     weft_resident_set_locator(resident, locate);
     weft_streams_open(fiber);
 

@@ -49,11 +49,12 @@ static void *mapped(void *pages)
     return weft_need(pages == MAP_FAILED ? NULL : pages);
 }
 
-void weft_globals_init(struct weft_globals *globals, const struct weft_image *image)
+void weft_globals_init(struct weft_globals *globals, const struct weft_image *image,
+                       struct weft_heap *heap)
 {
     size_t paged = total_bytes(image, true);
-    *globals =
-        (struct weft_globals){image, weft_sim_calloc(total_bytes(image, false) + 1, 1), NULL};
+    *globals = (struct weft_globals){
+        image, weft_heap_take_zeroed(heap, total_bytes(image, false) + 1), NULL};
     if (paged > 0) {
         globals->paged = mapped(mmap(NULL, paged, PROT_READ | PROT_WRITE,
                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
@@ -76,7 +77,6 @@ void weft_globals_release(struct weft_globals *globals)
     if (globals->paged) {
         munmap(globals->paged, total_bytes(globals->image, true));
     }
-    free(globals->copied);
     *globals = (struct weft_globals){0};
 }
 

@@ -5,6 +5,7 @@
 #ifndef WEFT_FIBER_GLOBALS_H
 #define WEFT_FIBER_GLOBALS_H
 
+#include "sim/engine/heap.h"
 #include "sim/hosts/fiber/image.h"
 
 struct weft_globals {
@@ -14,7 +15,8 @@ struct weft_globals {
 };
 
 /* As the program starts with them. */
-void weft_globals_init(struct weft_globals *globals, const struct weft_image *image);
+void weft_globals_init(struct weft_globals *globals, const struct weft_image *image,
+                       struct weft_heap *heap);
 void weft_globals_release(struct weft_globals *globals);
 
 void weft_globals_install(struct weft_globals *globals);
