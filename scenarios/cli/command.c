@@ -78,6 +78,15 @@ static int check_output(int status)
     return WEFT_EXIT_UNABLE;
 }
 
+static void release_groups(void)
+{
+    WEFT_REGISTERED_FOREACH(weft_option_groups, const struct weft_option_group, group) {
+        if (group->release) {
+            group->release();
+        }
+    }
+}
+
 static int run_command(int argc, char **argv, const struct weft_backend *backend)
 {
     WEFT_REGISTERED_FOREACH(weft_commands, const struct weft_command, command) {
@@ -86,7 +95,9 @@ static int run_command(int argc, char **argv, const struct weft_backend *backend
             snprintf(title, sizeof title, "weft %s", command->name);
             running = command->name;
             argv[0] = title;
-            return check_output(command->main(argc, argv, backend));
+            int status = command->main(argc, argv, backend);
+            release_groups();
+            return check_output(status);
         }
     }
     return refuse_command(argv[0], backend);

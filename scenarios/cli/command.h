@@ -46,6 +46,8 @@ struct weft_option_group {
     bool (*begin)(void);
     /* Optional, in the command's own process once its runs are over. False gives status 3. */
     bool (*finish)(struct weft_report *report);
+    /* Optional, likewise when the command returns, even if it never got to its runs. */
+    void (*release)(void);
 };
 
 /* A worker's whole main function. */

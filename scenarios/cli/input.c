@@ -171,7 +171,14 @@ static char *describe_program(const struct weft_input *input)
     struct weft_node *ranks =
         weft_node_scalar(arena, nowhere, weft_arena_format(arena, "%u", input->ranks));
     struct weft_node *programs = weft_node_collection(arena, nowhere, WEFT_NODE_LIST, 1);
-    weft_node_append(programs, NULL, with(arena, with(arena, NULL, "ranks", ranks), "run", run));
+    const struct weft_node *program = with(arena, with(arena, NULL, "ranks", ranks), "run", run);
+    if (input->text) {
+        /* One line could be taken for the name of a file. */
+        const struct weft_node *text = weft_node_scalar(arena, nowhere, input->text);
+        program = with(arena, program, "stdin",
+                       strchr(input->text, '\n') ? text : with(arena, NULL, "content", text));
+    }
+    weft_node_append(programs, NULL, program);
     const struct weft_node *root = with(
         arena, NULL, "name", weft_node_scalar(arena, nowhere, basename(input->words.items[0])));
     root = with(arena, root, "nodes", ranks);
@@ -247,7 +254,7 @@ char *weft_input_command(const struct weft_input *input, const struct weft_scena
         weft_shell_write(out, " ", input->words.items[i]);
     }
     fclose(out);
-    return text;
+    return weft_shell_from_outside(text);
 }
 
 void weft_input_release(struct weft_input *input)
@@ -257,6 +264,7 @@ void weft_input_release(struct weft_input *input)
     }
     free(input->scenarios.items);
     free(input->words.items);
+    free(input->text);
     free(input->overrides.files.items);
     free(input->overrides.settings.items);
     *input = (struct weft_input){0};

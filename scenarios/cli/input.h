@@ -7,6 +7,7 @@
 struct weft_input {
     WEFT_LIST_OF(char *) words; /* Paths, or with -n the program and its arguments. */
     uint32_t ranks;             /* 0 without -n. */
+    char *text;                 /* With -n: optionally the program's standard input. Owned. */
     struct weft_overrides overrides;
     const char *backend;
     bool strict;

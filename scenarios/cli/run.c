@@ -166,19 +166,11 @@ static enum weft_exit_status run_all(struct session *session)
     if (count > 1) {
         weft_report_print_summary(&session->report);
     }
-    /* Results that leave out a scenario must not pass for complete, nor replace earlier ones. */
-    bool complete = !session->bad_input && done == count;
-    if (!complete) {
-        session->report_options.json = session->report_options.junit = NULL;
-    }
-    bool traced = true;
-    if (session->trace_path && complete) {
-        traced = weft_draft_commit(&session->trace);
-    } else if (session->trace_path) {
-        weft_draft_abandon(&session->trace);
-    }
+    session->report.incomplete = session->bad_input || done < count;
+    bool traced =
+        !session->trace_path || weft_report_settle_draft(&session->report, &session->trace);
     enum weft_exit_status status = weft_cli_finish(&session->report);
-    return session->bad_input ? WEFT_EXIT_USAGE : traced && complete ? status : WEFT_EXIT_UNABLE;
+    return session->bad_input ? WEFT_EXIT_USAGE : traced ? status : WEFT_EXIT_UNABLE;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)

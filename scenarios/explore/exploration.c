@@ -307,7 +307,8 @@ static void print_verdicts(struct exploration *exploration)
         return;
     }
     if (!remark->scenario) {
-        weft_result_init(remark, scenario, "sim", exploration->options->first_seed);
+        weft_result_init(remark, scenario, "sim",
+                         exploration->options->first_seed + position_of(exploration->options, 0));
     }
     /* One shard, or a sweep cut short, cannot tell that no seed shows it. */
     if (scenario->known_failure.given && !exploration->known_failure_seen &&
@@ -365,8 +366,10 @@ static json_t *explore_prepared(void *context)
 static json_t *fingerprint(const struct exploration *exploration)
 {
     char *text = weft_scenario_text(exploration->subject.scenario);
-    char *whole = weft_string_format("%s %d %d\n%s", WEFT_VERSION, exploration->options->fail_calls,
-                                     exploration->subject.strict, text);
+    char *whole =
+        weft_string_format("%s %d %d %d %d\n%s", WEFT_VERSION, exploration->options->fail_calls,
+                           exploration->options->keep_going, exploration->subject.strict,
+                           weft_determinism_verified(), text);
     json_t *json = json_sprintf("%016" PRIx64, weft_hash_bytes(whole, strlen(whole)));
     free(whole);
     free(text);
@@ -398,6 +401,10 @@ static void record_sweep(const struct exploration *exploration, struct weft_repo
     json_t *sweep = json_pack("{s:o, s:o}", "scenario", weft_json_text(scenario->name), "file",
                               weft_json_text(scenario->file));
     describe_range(options, sweep);
+    if (exploration->outcomes[WEFT_OUTCOME_SKIP] > 0) {
+        json_object_set_new(sweep, "skipped",
+                            json_integer((json_int_t)exploration->outcomes[WEFT_OUTCOME_SKIP]));
+    }
     json_object_update_new(
         sweep,
         json_pack("{s:I, s:I, s:I, s:i, s:i, s:b, s:o, s:o*}", "runs",

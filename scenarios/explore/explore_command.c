@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "scenarios/explore/interrupt.h"
+#include "scenarios/explore/standard_input.h"
 
 enum {
     OPTION_SEEDS = 0x710,
@@ -148,16 +149,18 @@ static int explore_main(int argc, char **argv, const struct weft_backend *backen
         status = WEFT_EXIT_UNABLE;
     }
     if (status == WEFT_EXIT_PASSED) {
+        status = weft_standard_input_capture(&request.input, backend);
+    }
+    if (status == WEFT_EXIT_PASSED) {
         struct weft_report report = {.options = &request.report};
-        bool usable = true;
         weft_catch_interrupts();
         for (size_t i = 0; i < request.input.scenarios.count && !weft_interrupted(); i++) {
-            usable &= weft_explore(&request.input, request.input.scenarios.items[i],
-                                   &request.explore, &report);
+            report.incomplete |= !weft_explore(&request.input, request.input.scenarios.items[i],
+                                               &request.explore, &report);
         }
         weft_report_print_summary(&report);
         status = weft_cli_finish(&report);
-        status = usable ? status : WEFT_EXIT_USAGE;
+        status = report.incomplete ? WEFT_EXIT_USAGE : status;
     }
     if (weft_interrupted()) {
         fputs("interrupted: these results cover only the runs that had finished\n", stderr);

@@ -74,7 +74,7 @@ void weft_finding_set_replay(struct weft_result *result, char *path)
         free(result->replay);
         free(result->command);
         result->replay = path;
-        result->command = weft_string_format("weft replay %s", quoted);
+        result->command = weft_shell_from_outside(weft_string_format("weft replay %s", quoted));
         free(quoted);
     }
 }

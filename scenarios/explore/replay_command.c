@@ -176,11 +176,11 @@ static enum weft_exit_status play(const struct request *request, struct weft_rep
         unsetenv("WEFT_DEBUGGER");
         weft_trial_isolate(subject, &replay->plan, &trial);
     }
-    bool written = !request->trace || weft_draft_commit(&trace);
     judge(replay, request->path, &trial);
 
     struct weft_report report = {.options = &request->report};
     weft_report_add(&report, &trial.result);
+    bool written = !request->trace || weft_report_settle_draft(&report, &trace);
     weft_report_print(&report, &trial.result, 1);
     if (request->save && trial.result.outcome == WEFT_OUTCOME_FAIL) {
         written &= weft_regression_save(request->save, subject, &trial);

@@ -29,3 +29,16 @@ void weft_shell_write(FILE *out, const char *before, const char *word)
         free(quoted);
     }
 }
+
+char *weft_shell_from_outside(char *command)
+{
+    const char *entered = getenv(WEFT_ENTERED_VARIABLE);
+    if (!entered) {
+        return command;
+    }
+    char *folder = weft_shell_quote(entered);
+    char *whole = weft_string_format("(cd %s && %s)", folder, command);
+    free(folder);
+    free(command);
+    return whole;
+}

@@ -152,7 +152,8 @@ static void describe(struct weft_program *program, struct weft_text *text)
         return;
     }
     weft_text_printf(text, "%s\n",
-                     rank->fiber.polls_in_vain > 0 ? "keeps polling or reading the clock"
+                     rank->fiber.polls_in_vain > 0 ? "keeps polling or reading the clock; if that "
+                                                     "loop does end, raise expect.finish_within"
                                                    : "sleeps, or waits outside MPI");
 }
 

@@ -132,6 +132,18 @@ static void open_totals(xmlTextWriterPtr xml, const char *name, json_t *cases)
     write_text(xml, "time", "%.3f", seconds);
 }
 
+/* A sweep that was not finished, or in which no run had a verdict, is no pass. */
+static void mark_if_unproven(json_t *sweep)
+{
+    bool interrupted = json_is_true(json_object_get(sweep, "interrupted"));
+    if (interrupted ||
+        json_equal(json_object_get(sweep, "skipped"), json_object_get(sweep, "runs"))) {
+        json_object_update_new(
+            sweep, json_pack("{ss ss}", "status", "skip", "message",
+                             interrupted ? "it was interrupted" : "every run was skipped"));
+    }
+}
+
 int main(void)
 {
     json_t *file = json_loadf(stdin, 0, NULL);
@@ -144,6 +156,7 @@ int main(void)
     json_t *entry;
     json_array_foreach(json_object_get(file, "sweeps"), index, entry) {
         if (json_integer_value(json_object_get(entry, "failed")) == 0) {
+            mark_if_unproven(entry);
             json_array_append(cases, entry);
         }
     }

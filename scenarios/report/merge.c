@@ -88,7 +88,7 @@ static char *add_runs(struct weft_merge *merge, const char *path, json_t *file)
 }
 
 /* Machines may hold the scenario in different folders. */
-static char *identify(json_t *sweep, bool covered)
+static char *describe(json_t *sweep, bool covered)
 {
     return weft_string_format(
         "%s\n%s\n%s\n%s\n%s\n%lld\n%d", weft_json_text_at(sweep, "scenario"),
@@ -97,21 +97,34 @@ static char *identify(json_t *sweep, bool covered)
         (long long)number_at(sweep, "shards"), covered);
 }
 
+/* One command may sweep namesakes from several folders. `seen` counts those of its file so far. */
+static char *identify(json_t *sweep, bool covered, json_t *seen)
+{
+    char *description = describe(sweep, covered);
+    json_int_t earlier = number_at(seen, description);
+    json_object_set_new(seen, description, json_integer(earlier + 1));
+    char *identity = weft_string_format("%s\n%lld", description, (long long)earlier);
+    free(description);
+    return identity;
+}
+
 static void accumulate(json_t *whole, json_t *shard)
 {
-    static const char *const sums[] = {"runs", "failed", "wall_time_ns"};
+    static const char *const sums[] = {"runs", "failed", "skipped", "wall_time_ns"};
     for (size_t i = 0; i < WEFT_COUNT_OF(sums); i++) {
         uint64_t sum = (uint64_t)number_at(whole, sums[i]) + (uint64_t)number_at(shard, sums[i]);
-        json_object_set_new(whole, sums[i], json_integer((json_int_t)sum));
+        if (sum > 0) {
+            json_object_set_new(whole, sums[i], json_integer((json_int_t)sum));
+        }
     }
     if (json_is_true(json_object_get(shard, "known_failure_seen"))) {
         json_object_set_new(whole, "known_failure_seen", json_true());
     }
 }
 
-static char *add_shard(struct weft_merge *merge, const char *path, json_t *sweep, bool covered)
+static char *add_shard(struct weft_merge *merge, const char *path, json_t *sweep,
+                       const char *identity)
 {
-    char *identity = identify(sweep, covered);
     json_t *group = json_object_get(merge->groups, identity);
     if (group) {
         accumulate(json_object_get(group, "sweep"), sweep);
@@ -121,7 +134,6 @@ static char *add_shard(struct weft_merge *merge, const char *path, json_t *sweep
         json_object_set_new(merge->groups, identity, group);
         json_array_append(merge->sweeps, json_object_get(group, "sweep"));
     }
-    free(identity);
     char shard[24];
     snprintf(shard, sizeof shard, "%lld", (long long)number_at(sweep, "shard"));
     json_t *paths = json_object_get(group, "paths");
@@ -136,7 +148,8 @@ static char *add_shard(struct weft_merge *merge, const char *path, json_t *sweep
     return NULL;
 }
 
-static char *add_sweep(struct weft_merge *merge, const char *path, json_t *sweep, bool covered)
+static char *add_sweep(struct weft_merge *merge, const char *path, json_t *sweep,
+                       const char *identity)
 {
     if (number_at(sweep, "shard") < 1 || number_at(sweep, "shard") > number_at(sweep, "shards")) {
         return damaged(path, "sweeps");
@@ -147,7 +160,7 @@ static char *add_sweep(struct weft_merge *merge, const char *path, json_t *sweep
                                   path, weft_json_text_at(sweep, "scenario"));
     }
     if (number_at(sweep, "shards") > 1) {
-        return add_shard(merge, path, sweep, covered);
+        return add_shard(merge, path, sweep, identity);
     }
     json_array_append(merge->sweeps, sweep);
     return NULL;
@@ -188,9 +201,13 @@ char *weft_merge_add(struct weft_merge *merge, const char *path, json_t *file)
         json_array_append(merge->coverage, coverage);
     }
     json_t *sweeps = json_object_get(file, "sweeps");
+    json_t *seen = json_object();
     for (size_t i = 0; !error && i < json_array_size(sweeps); i++) {
-        error = add_sweep(merge, path, json_array_get(sweeps, i), coverage != NULL);
+        char *identity = identify(json_array_get(sweeps, i), coverage != NULL, seen);
+        error = add_sweep(merge, path, json_array_get(sweeps, i), identity);
+        free(identity);
     }
+    json_decref(seen);
     return error ? error : add_runs(merge, path, file);
 }
 

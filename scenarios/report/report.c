@@ -9,8 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "scenarios/report/files.h"
-
 enum { LISTED_OUTPUT_BYTES = 64 << 10 };
 
 static bool can_write(const char *path)
@@ -36,6 +34,8 @@ bool weft_report_check_files(const struct weft_report_options *options)
 void weft_report_add(struct weft_report *report, const struct weft_result *result)
 {
     report->outcomes[result->outcome]++;
+    report->cut_short |= !result->simulated && (result->outcome == WEFT_OUTCOME_FAIL ||
+                                                result->outcome == WEFT_OUTCOME_ERROR);
     if (!report->options->json && !report->options->junit) {
         return;
     }
@@ -116,11 +116,26 @@ static bool write_file(const char *path, json_t *file,
     return weft_draft_commit(&draft);
 }
 
+bool weft_report_settle_draft(const struct weft_report *report, struct weft_draft *draft)
+{
+    if (!report->incomplete && !report->cut_short) {
+        return weft_draft_commit(draft);
+    }
+    if (report->cut_short && draft->temporary) {
+        fprintf(stderr, "warning: %s was not written, since a run was cut short\n", draft->path);
+    }
+    weft_draft_abandon(draft);
+    return true;
+}
+
 enum weft_exit_status weft_report_finish(struct weft_report *report)
 {
     json_t *file = whole_file(report);
-    bool written = write_file(report->options->json, file, write_json);
-    written &= write_file(report->options->junit, file, write_junit);
+    bool written = !report->incomplete;
+    if (written) {
+        written = write_file(report->options->json, file, write_json);
+        written &= write_file(report->options->junit, file, write_junit);
+    }
     json_decref(file);
     json_decref(report->runs);
     json_decref(report->extra);

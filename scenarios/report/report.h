@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "scenarios/report/files.h"
 #include "scenarios/report/result.h"
 
 enum weft_exit_status {
@@ -31,6 +32,9 @@ struct weft_report {
     uint64_t outcomes[WEFT_OUTCOMES]; /* Add here the runs that are counted but not listed. */
     json_t *runs;
     json_t *extra; /* An object of further top-level members for --json, or NULL. Owned. */
+    /* It leaves out a scenario. It must not pass for complete, so no file is written. */
+    bool incomplete;
+    bool cut_short; /* A simulation ended without finishing what it was writing. */
 };
 
 /* Before any work: false, having said why, if a result file could not be written. */
@@ -45,6 +49,10 @@ void weft_report_print(const struct weft_report *report, const struct weft_resul
 
 /* Prints "3 passed, 1 failed". */
 void weft_report_print_summary(const struct weft_report *report);
+
+/* Ends a draft that the runs wrote to, keeping it only if it is whole. False if writing failed. */
+WEFT_MUST_CHECK bool weft_report_settle_draft(const struct weft_report *report,
+                                              struct weft_draft *draft);
 
 /* Writes the result files and releases the report. */
 enum weft_exit_status weft_report_finish(struct weft_report *report);

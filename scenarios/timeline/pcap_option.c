@@ -43,8 +43,14 @@ static bool begin(void)
 
 static bool finish(struct weft_report *report)
 {
-    (void)report;
-    return !capture.stream || weft_draft_commit(&capture);
+    return !capture.stream || weft_report_settle_draft(report, &capture);
+}
+
+static void abandon(void)
+{
+    if (capture.stream) {
+        weft_draft_abandon(&capture);
+    }
 }
 
 static const struct argp_option options[] = {
@@ -55,7 +61,7 @@ static const struct argp_option options[] = {
 
 static struct weft_option_group group = {(const char *const[]){"run", "replay", NULL},
                                          &(const struct argp){options, parse_option},
-                                         .begin = begin, .finish = finish};
+                                         .begin = begin, .finish = finish, .release = abandon};
 WEFT_REGISTER(weft_option_groups, group);
 
 static void *start(struct weft_run *run)

@@ -82,7 +82,10 @@ static enum weft_exit_status draw(struct request *request, const struct weft_sub
         if (done) {
             puts(path);
         }
-        if (replay && trial.result.digest != replay->digest) {
+        if (trial.result.outcome == WEFT_OUTCOME_ERROR) {
+            fprintf(stderr, "error: %s\n", trial.result.message);
+            done = false;
+        } else if (replay && trial.result.digest != replay->digest) {
             fputs("error: the recording no longer fits, so the page shows a different run\n"
                   "help: weft replay says where they part\n",
                   stderr);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 enum { UNABLE = 3 };
@@ -57,6 +58,10 @@ int main(int argc, char **argv)
     } else {
         /* Without the right worker, the other still gives help, or says what to build. */
         bool verbs = wants_verbs(argv + 1);
+        if (!verbs) {
+            /* MPI ranks live in the simulator, and may hash addresses. Containers refuse this. */
+            personality((unsigned)personality(UINT_MAX) | ADDR_NO_RANDOMIZE);
+        }
         become(folder, verbs ? "weft-verbs" : "weft-sim", argv);
         become(folder, verbs ? "weft-sim" : "weft-verbs", argv);
     }

@@ -1,11 +1,14 @@
 /* Takes mpiexec's command line, and becomes `weft run`, or `weft explore` if seeds are asked for.
  */
+#include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/mpi/host.h"
+#include "scenarios/format/shell.h"
 #include "scenarios/wrappers/words.h"
 #include "scenarios/wrappers/wrapped.h"
 
@@ -34,6 +37,7 @@ struct parser {
     char **next;
     const char *ranks;
     struct weft_words options;
+    struct weft_words variables; /* As options of weft. */
 };
 
 static char *take_value(struct parser *parser, const char *option)
@@ -42,6 +46,24 @@ static char *take_value(struct parser *parser, const char *option)
         weft_wrapper_refuse("%s needs a value", option);
     }
     return *parser->next++;
+}
+
+/* Whether it can stand in single quotes in YAML, and come out unchanged. */
+static bool is_plain(const char *text)
+{
+    while (isprint((unsigned char)*text) && *text != '\'' && strncmp(text, "${", 2) != 0) {
+        text++;
+    }
+    return !*text;
+}
+
+/* In the scenario too, so that replay files and the commands that weft prints hold it. */
+static void set_variable(struct parser *parser, const char *name, const char *value)
+{
+    setenv(name, value, true);
+    if (*name && is_plain(name) && !strpbrk(name, ".[]= ") && is_plain(value)) {
+        weft_words_add(&parser->variables, "--set=programs[0].env.%s='%s'", name, value);
+    }
 }
 
 static void take_option(struct parser *parser)
@@ -58,13 +80,16 @@ static void take_option(struct parser *parser)
         if (chdir(folder) != 0) {
             weft_wrapper_refuse("cannot enter %s", folder);
         }
+        char entered[PATH_MAX];
+        setenv(WEFT_ENTERED_VARIABLE, getcwd(entered, sizeof entered) ? entered : folder, true);
     } else if (weft_word_among(name, "-env -genv")) {
         const char *variable = take_value(parser, option);
-        setenv(variable, take_value(parser, option), true);
+        set_variable(parser, variable, take_value(parser, option));
     } else if (strcmp(name, "-x") == 0) {
-        char *setting = take_value(parser, option);
-        if (strchr(setting, '=')) {
-            putenv(setting);
+        char *value = take_value(parser, option);
+        const char *variable = strsep(&value, "=");
+        if (value) {
+            set_variable(parser, variable, value);
         }
     } else if (weft_word_among(name, IGNORED_WITH_VALUE)) {
         take_value(parser, option);
@@ -152,15 +177,18 @@ int main(int argc, char **argv)
         weft_words_add(&command, "--show-output");
     }
     weft_words_append(&command, parser.options.words, parser.options.count);
-    weft_words_add(&command, "-n");
-    weft_words_add(&command, "%s", parser.ranks);
-    weft_words_add(&command, "--");
-
     char *path = weft_command_find(program.words[0]);
     if (path && strncmp(path, "./", 2) == 0) {
         program.words[0] = path;
     }
-    if (path && !asks_for_verbs(&parser.options) && weft_command_wraps(path, program.words + 1)) {
+    /* A wrapper may set the same variables again. */
+    bool wraps =
+        path && !asks_for_verbs(&parser.options) && weft_command_wraps(path, program.words + 1);
+    weft_words_append(&command, parser.variables.words, wraps ? 0 : parser.variables.count);
+    weft_words_add(&command, "-n");
+    weft_words_add(&command, "%s", parser.ranks);
+    weft_words_add(&command, "--");
+    if (wraps) {
         run_wrapper(&command, &program);
     }
     weft_words_append(&command, program.words, program.count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstring>
 #include <memory>
 #include <simgrid/kernel/resource/Model.hpp>
@@ -55,7 +56,6 @@ void create_engine()
     std::vector<std::string> words = {
         "weft",
         "--log=root.thres:error",
-        "--cfg=debug/verbose-exit:no", /* Leaves SIGINT to weft. */
         "--cfg=network/model:CM02",
         "--cfg=network/crosstraffic:0",
         "--cfg=network/TCP-gamma:1e18",
@@ -71,7 +71,11 @@ void create_engine()
     }
     int argc = static_cast<int>(argv.size());
     argv.push_back(nullptr);
+    /* SimGrid installs a handler that exits with status 1. */
+    struct sigaction interruption = {};
+    sigaction(SIGINT, nullptr, &interruption);
     simulation->engine = new s4u::Engine(&argc, argv.data());
+    sigaction(SIGINT, &interruption, nullptr);
 
     /* The argument is an Activity in some versions and a Comm in others. */
     s4u::Comm::on_completion_cb([](const auto &comm) {

@@ -150,14 +150,16 @@ def test_time_ends_a_sweep(tmp_path):
     assert done.json["summary"]["passed"] == done.json["summary"]["runs"] > 0
 
 
-def test_a_terminal_gets_progress_and_an_interrupt_keeps_the_results(tmp_path):
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["alone", "as a terminal does"])
+def test_a_terminal_gets_progress_and_an_interrupt_keeps_the_results(tmp_path, send):
     controller, terminal = pty.openpty()
     with subprocess.Popen([WEFT, "explore", scenario(tmp_path, SMALL), "--time", "10min", "--json",
-                           "result.json"], cwd=tmp_path, stdout=terminal, stderr=terminal) as child:
+                           "result.json"], cwd=tmp_path, stdout=terminal, stderr=terminal,
+                          start_new_session=True) as child:
         shown = b""
         while shown.count(b"a second") < 3 or shown.count(b": 0 runs") == shown.count(b"a second"):
             shown += os.read(controller, 4096)
-        child.send_signal(signal.SIGINT)
+        send(child.pid, signal.SIGINT)
         assert child.wait(timeout=60) == 3
     result = json.loads((tmp_path / "result.json").read_text())
     assert result["summary"]["passed"] > 0 and result["sweeps"][0]["interrupted"]

@@ -105,3 +105,32 @@ def test_a_stored_version_1_file_joins_other_results(tmp_path):
     assert done.json["runs"] == json.loads(stored.read_text())["runs"]
     names = [case.get("name") for case in ElementTree.parse(tmp_path / "all.xml").iter("testcase")]
     assert names == ["a-pass", "b-deadlock", "c-known", "scenario (explored)"]
+
+
+def test_a_shard_with_bad_input_leaves_nothing_to_merge(tmp_path):
+    scenario(tmp_path, SOMETIMES, "a.yaml")
+    scenario(tmp_path, "programs: [{run: [./unbuilt]}]", "b.yaml")
+    assert weft(tmp_path, "explore", ".", "--seeds", 2, "--shard", "1/2", status=2).json is None
+
+
+def test_namesakes_in_different_folders_are_different_sweeps(tmp_path):
+    for name in "uv":
+        (tmp_path / name).mkdir()
+        scenario(tmp_path / name, "traffic: [fragment: {from: 0, to: 1}]")
+    for shard in 1, 2:
+        run(WEFT, "explore", "u", "v", "--seeds", 4, "--shard", f"{shard}/2", "--json", f"shards/{shard}.json", cwd=tmp_path)
+    assert [sweep["runs"] for sweep in weft(tmp_path, "merge", "shards").json["sweeps"]] == [4, 4]
+
+
+@pytest.mark.parametrize("options", [[*SWEEP, "--verify-determinism"], ["--seeds", 22]])
+def test_a_shard_that_checked_something_else_is_refused(folder, options):
+    explore(folder, "shards/4.json", *options, "--shard", "4/4")
+    assert "does not match" in run(WEFT, "merge", "shards", cwd=folder, status=2).stderr
+
+
+def test_junit_does_not_pass_a_sweep_whose_runs_were_all_skipped(tmp_path):
+    scenario(tmp_path, "programs: [{run: ['false']}]\nknown_failure: {kind: exit}")
+    for shard in 1, 2:
+        explore(tmp_path, f"shards/{shard}.json", "--seeds", 4, "--shard", f"{shard}/2")
+    run(WEFT, "merge", "shards", "--junit", "all.xml", cwd=tmp_path)
+    assert ElementTree.parse(tmp_path / "all.xml").find(".//testcase/skipped") is not None

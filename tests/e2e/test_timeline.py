@@ -146,3 +146,11 @@ def test_view_says_when_a_recording_no_longer_fits(tmp_path):
 ])
 def test_view_refuses_bad_usage(tmp_path, arguments, complaint):
     assert complaint in run(WEFT, "view", *arguments, cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("arguments, status", [
+    (["--timeout", "0.5", "-n", 1, "--", "sh", "-c", "while :; do :; done"], 3),
+    (["-n", 1, "--", "./unbuilt"], 2), (["missing.yaml"], 2)], ids=["timeout", "program", "scenario"])
+def test_a_run_that_is_cut_short_leaves_no_partial_file(tmp_path, arguments, status):
+    run(WEFT, "run", "--trace", "trace.json", "--pcap", "packets.pcap", *arguments, cwd=tmp_path, status=status)
+    assert list(tmp_path.iterdir()) == []

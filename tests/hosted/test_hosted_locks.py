@@ -47,6 +47,16 @@ def test_a_lock_found_held_outside_makes_the_run_inexact(tmp_path, kind):
     assert only(done)["exact"] is False and "locked by a process outside" in done.stdout
 
 
+def test_a_range_held_inside_does_not_excuse_another_held_outside(tmp_path):
+    lock = tmp_path / "lock"
+    text = (f"import fcntl\nfirst, second = open({str(lock)!r}, 'w'), open({str(lock)!r}, 'w')\n"
+            "fcntl.lockf(first, fcntl.LOCK_EX, 1, 0)\nfcntl.lockf(second, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, 5)")
+    with open(lock, "w") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX, 1, 5)
+        done = weft(tmp_path, "run", programs(tmp_path, {"run": ["/usr/bin/python3", "-S", "-c", text], "exit": 1}))
+    assert only(done)["exact"] is False
+
+
 @KINDS
 def test_a_lock_held_inside_leaves_the_run_exact(tmp_path, kind):
     lock = tmp_path / "lock"

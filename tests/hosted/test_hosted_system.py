@@ -18,7 +18,7 @@ ALONE = """sleeps clocks_agree busy_waits timestamps_are_cheap timer_descriptors
     cancellation first_thread_leaves thread_execs shared_semaphores computation local_sockets ipv6
     nonblocking_connections offsets""".split()
 IN_PAIRS = """names interfaces bulk_stream closed_peer refusals datagrams memory_pingpong
-    bounded_polls completion_channels registration""".split()
+    bounded_polls completion_channels events_are_reads registration""".split()
 
 
 @pytest.mark.parametrize("name", ALONE + IN_PAIRS)
@@ -105,12 +105,16 @@ def test_leaked_objects_are_a_note(tmp_path):
     assert "on n1 leaked 1 queue pair" in case(tmp_path, "leak_objects", ranks=2).stderr
 
 
-@pytest.mark.parametrize("name, check, place", [
-    ("lost_update", "turn == 2", "pthread_mutex_"), ("use_after_unlock", "turn == mine", "between pthread_mutex_unlock")])
-def test_exploration_interleaves_threads_at_free_locks(tmp_path, name, check, place):
-    case(tmp_path, name)
-    done = weft(tmp_path, "explore", "--seeds", 200, "-j1", "-n", 1, "--", CASES, name, status=1)
-    assert check in failure(done, "exit") and place in failure(done, "exit")
+@pytest.mark.parametrize("name, ranks, kind, check, place", [
+    ("lost_update", 1, "exit", "turn == 2", "pthread_mutex_"),
+    ("use_after_unlock", 1, "exit", "turn == mine", "between pthread_mutex_unlock"),
+    ("lost_signal", 1, "deadlock", "a condition", "pthread_cond_wait"),
+    ("store_after_kill", 1, "exit", "&& flag", "kill"),
+    ("store_after_call", 2, "exit", "closing", "ibv_modify_qp")])
+def test_exploration_interleaves_threads_where_none_blocks(tmp_path, name, ranks, kind, check, place):
+    case(tmp_path, name, ranks=ranks)
+    done = weft(tmp_path, "explore", "--seeds", 200, "-j1", "-n", ranks, "--", CASES, name, status=1)
+    assert check in failure(done, kind) and place in failure(done, kind)
 
 
 def test_address_sanitizer_passes_and_catches(tmp_path):

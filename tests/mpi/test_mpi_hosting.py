@@ -1,6 +1,8 @@
 """Ranks share the simulator's process, and must not be able to tell."""
+import fcntl
 import os
 import re
+import threading
 
 import pytest
 from harness import BUILD, ROOT, run, scenario, weft
@@ -227,3 +229,22 @@ expect:
   output: {{contains: [0 read given, sum c, last words]}}
 """)
     weft(tmp_path, "run", path)
+
+
+@pytest.mark.parametrize("call", ["flock", "lockf", "fcntl"])
+def test_file_locks_keep_ranks_apart(tmp_path, call):
+    assert host(tmp_path, "locks", call, "count").json["runs"][0]["exact"]
+    assert (tmp_path / "count").read_text() == "3"
+
+
+def test_waiting_for_a_lock_held_outside_takes_no_simulated_time(tmp_path):
+    free = host(tmp_path, "locks", "flock", "free").json["runs"][0]
+    with open(tmp_path / "held", "w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        threading.Timer(1, fcntl.flock, [file, fcntl.LOCK_UN]).start()
+        contended = host(tmp_path, "locks", "flock", "held").json["runs"][0]
+    assert contended["exact"] and contended["digest"] == free["digest"]
+
+
+def test_a_long_loop_that_reads_the_clock_is_no_deadlock(tmp_path):
+    host(tmp_path, "times_each_step", ranks=1)

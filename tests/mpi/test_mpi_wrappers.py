@@ -1,4 +1,5 @@
 """weftcc and weftexec, as build systems and test suites use them."""
+import json
 import os
 import re
 import shlex
@@ -94,3 +95,26 @@ def test_weftexec_runs_other_scripts_once_for_each_rank_and_looks_here(tmp_path)
 ])
 def test_bad_usage_is_explained(command, complaint):
     assert complaint in run(*command, status=2).stderr
+
+
+def test_every_explored_run_gets_the_input_and_so_does_its_replay(tmp_path):
+    command = [WEFTEXEC, "--seeds", 3, "--json", "result.json", "-n", 2, HOSTING, "fails_on_input"]
+    run(*command, input="pass\n", cwd=tmp_path)
+    run(*command, input="fail\n", cwd=tmp_path, status=1)
+    replay = json.loads((tmp_path / "result.json").read_text())["runs"][0]["failure"]["replay"]
+    weft(tmp_path, "replay", replay, status=1)
+    assert "UTF-8 text" in run(*command, input="\0", cwd=tmp_path, status=2).stderr
+
+
+def test_exploring_leaves_alone_a_pipe_that_the_program_does_not_read(tmp_path):
+    done = run("sh", "-c", '"$@" && cat', "sh", WEFTEXEC, "--seeds", 3, "-n", 2, HOSTING, "globals",
+               input="the next command's", cwd=tmp_path)
+    assert done.stdout.endswith("the next command's")
+
+
+def test_the_printed_command_keeps_variables_and_folder(tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner" / "hosting").symlink_to(HOSTING)
+    done = run(WEFTEXEC, "-wdir", "inner", "-x", "MODE=a: b", "./hosting", "fails_on_variable", cwd=tmp_path, status=1)
+    run("sh", "-c", done.stderr.split("replay: ")[1], cwd=tmp_path, status=1)
+    weft(tmp_path, "replay", *tmp_path.glob("inner/weft-out/*.replay"), status=1)

@@ -16,14 +16,15 @@ enum { FEW_POLLS = 16 };
 /*
  * A loop may poll between pieces of real work, which take no simulated time, so its pauses stay
  * short: millions of polls must fit in the run's time limit. Only a loop that outlasts that is
- * hurried on to the limit, where it is reported as a deadlock.
+ * hurried on to the limit, where it is reported as a deadlock. One that only reads the clock
+ * waits for nobody, and is never hurried.
  */
-static uint64_t next_pause_ns(struct weft_fiber *fiber)
+static uint64_t next_pause_ns(struct weft_fiber *fiber, bool polling)
 {
     uint64_t polls = fiber->polls_in_vain;
     fiber->polls_in_vain += polls < UINT32_MAX;
     uint64_t pause_ns = WEFT_MIN(FIRST_PAUSE_NS + polls, LONGEST_PAUSE_NS);
-    return pause_ns + (polls > PATIENCE_POLLS ? (polls - PATIENCE_POLLS) * 100 : 0);
+    return pause_ns + (polling && polls > PATIENCE_POLLS ? (polls - PATIENCE_POLLS) * 100 : 0);
 }
 
 uint64_t weft_fiber_approach(const char *call, const void *return_address, bool polling)
@@ -55,7 +56,7 @@ void weft_fiber_idle(struct weft_loop *loop)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     struct weft_timer timer = {.fire = wake};
-    weft_timer_start(loop, &timer, next_pause_ns(fiber));
+    weft_timer_start(loop, &timer, next_pause_ns(fiber, true));
     uint64_t deadline_ns = timer.deadline_ns;
     weft_loop_turn(loop);
     weft_timer_stop(loop, &timer);
@@ -66,7 +67,7 @@ void weft_fiber_idle(struct weft_loop *loop)
 
 void weft_fiber_pause(void)
 {
-    weft_resident_hold(weft_fiber_running->resident, next_pause_ns(weft_fiber_running));
+    weft_resident_hold(weft_fiber_running->resident, next_pause_ns(weft_fiber_running, true));
 }
 
 /* Neither a child of fork nor one of several threads can hand over to the simulator. */
@@ -80,7 +81,7 @@ uint64_t weft_fiber_read_clock_ns(void)
     struct weft_fiber *fiber = weft_fiber_running;
     const struct weft_engine *engine = fiber->actor->engine;
     if (fiber->clock_read_ns == engine->now_ns + 1 && can_wait(fiber)) {
-        weft_fiber_pause();
+        weft_resident_hold(fiber->resident, next_pause_ns(fiber, false));
     }
     fiber->clock_read_ns = engine->now_ns + 1;
     return engine->now_ns;

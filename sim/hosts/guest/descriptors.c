@@ -164,12 +164,9 @@ static long control(struct guest_trap *trap)
     if (is_reserved(trap->args[0])) {
         return -EBADF;
     }
-    if (command == F_SETLK || command == F_OFD_SETLK) {
-        return guest_lock_file(trap, false);
-    }
-    if (command == F_SETLKW || command == F_OFD_SETLKW) {
-        trap->args[1] = command == F_SETLKW ? F_SETLK : F_OFD_SETLK;
-        return guest_lock_file(trap, true);
+    if ((command >= F_GETLK && command <= F_SETLKW) ||
+        (command >= F_OFD_GETLK && command <= F_OFD_SETLKW)) {
+        return guest_control_lock(trap);
     }
     if (command == F_SETFL && (trap->args[2] & O_ASYNC)) {
         guest_inexact("will never get the signals that it asked for with", "O_ASYNC");

@@ -122,19 +122,21 @@ static void after_releasing(void)
     }
 }
 
-#define CALL_NEXT(function, argument)                                                              \
+#define CALL_NEXT(function, ...)                                                                   \
     static __typeof__(function) *next;                                                             \
     if (!next) {                                                                                   \
         next = (__typeof__(next))dlsym(RTLD_NEXT, #function);                                      \
     }                                                                                              \
-    int result = next(argument)
+    int result = next(__VA_ARGS__)
 
-#define WRAP_LOCK(function, type, parameter)                                                       \
-    GUEST_EXPORT int function(type *parameter)                                                     \
+#define WRAP_LOCK(function, type, parameter) WRAP_WAIT(function, (type * parameter), parameter)
+
+#define WRAP_WAIT(function, parameters, ...)                                                       \
+    GUEST_EXPORT int function parameters                                                           \
     {                                                                                              \
         GUEST_ENTER(#function);                                                                    \
         before_locking();                                                                          \
-        CALL_NEXT(function, parameter);                                                            \
+        CALL_NEXT(function, __VA_ARGS__);                                                          \
         return result;                                                                             \
     }
 
@@ -154,6 +156,17 @@ WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, rwlock)
 WRAP_LOCK(pthread_spin_lock, pthread_spinlock_t, lock)
 WRAP_LOCK(sem_wait, sem_t, sem)
 WRAP_LOCK(sem_trywait, sem_t, sem)
+/* A signal that is sent without the mutex is lost between the waiter's test and its wait. */
+WRAP_WAIT(pthread_cond_wait, (pthread_cond_t * cond, pthread_mutex_t *mutex), cond, mutex)
+WRAP_WAIT(pthread_cond_timedwait,
+          (pthread_cond_t * cond, pthread_mutex_t *mutex, const struct timespec *abstime), cond,
+          mutex, abstime)
+WRAP_WAIT(pthread_cond_clockwait,
+          (pthread_cond_t * cond, pthread_mutex_t *mutex, clockid_t clock_id,
+           const struct timespec *abstime),
+          cond, mutex, clock_id, abstime)
+WRAP_LOCK(pthread_cond_signal, pthread_cond_t, cond)
+WRAP_LOCK(pthread_cond_broadcast, pthread_cond_t, cond)
 WRAP_RELEASE(pthread_mutex_unlock, pthread_mutex_t, mutex)
 WRAP_RELEASE(pthread_rwlock_unlock, pthread_rwlock_t, rwlock)
 WRAP_RELEASE(pthread_spin_unlock, pthread_spinlock_t, lock)

@@ -275,8 +275,8 @@ long guest_get_endpoint(const void *address, unsigned length, struct weft_ip_end
 
 /* File locks: locks.c */
 
-/* `trap` takes or releases one without blocking. */
-long guest_lock_file(struct guest_trap *trap, bool waits);
+/* The commands of fcntl that get and set them. */
+long guest_control_lock(struct guest_trap *trap);
 
 /* Randomness: identity.c */
 

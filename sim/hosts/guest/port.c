@@ -110,6 +110,11 @@ static void call_device(struct weft_verbs_port *port, struct weft_call *call,
 {
     (void)port;
     (void)caller;
+    /* On hardware these are reads. */
+    if (call->op == WEFT_CALL_GET_CQ_EVENT || call->op == WEFT_CALL_GET_ASYNC_EVENT ||
+        call->op == WEFT_CALL_CM_GET_EVENT) {
+        pthread_testcancel();
+    }
     bool polls = call->op == WEFT_CALL_POLL_CQ;
     uint32_t identity = guest_poll_identity(0, call->handle);
     bool repeat = polls && guest_poll_repeats(identity);
@@ -148,17 +153,17 @@ static void close_descriptor(struct weft_verbs_port *port, int descriptor)
 static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op op)
 {
     (void)port;
-    long flags = REAL(fcntl, descriptor, F_GETFL);
-    if (flags < 0) {
-        return EBADF;
-    }
     /* On hardware this is a read, and so a point at which the thread can be cancelled. */
     int cancellation;
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &cancellation); // NOLINT(cert-pos47-c)
-    long result = -EAGAIN;
+    long result;
     do {
         GUEST_ENTER(weft_call_names[op]);
-        if (flags & O_NONBLOCK) {
+        long flags = REAL(fcntl, descriptor, F_GETFL);
+        if (flags < 0) {
+            result = flags;
+        } else if (flags & O_NONBLOCK) {
+            result = -EAGAIN;
             guest_idle(guest_poll_identity(SYS_read, descriptor), GUEST_TRAPPED);
         } else {
             result = GUEST_ASK_HERE(CHANNEL_AWAIT, descriptor);

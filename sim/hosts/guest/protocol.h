@@ -113,9 +113,9 @@ enum weft_ask {
     WEFT_ASK_INSPECT,  /* `text` -> whether that program can be controlled */
     WEFT_ASK_IDENTIFY, /* a real pid or a virtual one -> the other */
     WEFT_ASK_GROUP,    /* pid, new group or -1, new session -> group; session in args[0] */
-    WEFT_ASK_FILE_LOCKED,   /* descriptor, its inode -> whether the run has another lock on it */
-    WEFT_ASK_TAKE_SIGNAL,   /* set -> its number or 0; `signal` */
-    WEFT_ASK_SIGNALFD,      /* inode or 0, set -> a descriptor if new */
+    WEFT_ASK_FILE_LOCKED, /* descriptor, start of a lock in its way -> whether the run holds that */
+    WEFT_ASK_TAKE_SIGNAL, /* set -> its number or 0; `signal` */
+    WEFT_ASK_SIGNALFD,    /* inode or 0, set -> a descriptor if new */
     WEFT_ASK_TIMER_CREATE,  /* clock's origin, signal or -1 for timerfd, thread, value -> id */
     WEFT_ASK_TIMER_SET,     /* id, first or -1 to read, interval, absolute -> old in args[1, 2] */
     WEFT_ASK_TIMER_DELETE,  /* id */

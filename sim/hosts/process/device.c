@@ -143,11 +143,19 @@ bool weft_device_reply_pauses(const struct weft_chain *chain, const struct weft_
     return weft_call_is_empty_poll(reply) && chain && chain->spins >= PROVEN_SPINS;
 }
 
-bool weft_device_reply_lingers(const struct weft_call *reply)
+/* Whether the adapter or a peer may act on the process's memory as soon as it has been made. */
+static bool exposes_memory(enum weft_call_op op)
 {
+    return op == WEFT_CALL_POLL_CQ || op == WEFT_CALL_POST_SEND || op == WEFT_CALL_POST_RECV ||
+           op == WEFT_CALL_POST_SRQ_RECV || op == WEFT_CALL_MODIFY_QP ||
+           op == WEFT_CALL_CM_CONNECT || op == WEFT_CALL_CM_ACCEPT || op == WEFT_CALL_CM_ESTABLISH;
+}
+
+bool weft_device_reply_lingers(const struct weft_thread *thread, const struct weft_call *reply)
+{
+    /* Another thread can see the effect of any call. */
     return !reply->error && !weft_call_is_empty_poll(reply) &&
-           (reply->op == WEFT_CALL_POLL_CQ || reply->op == WEFT_CALL_POST_SEND ||
-            reply->op == WEFT_CALL_POST_RECV || reply->op == WEFT_CALL_POST_SRQ_RECV);
+           (exposes_memory(reply->op) || thread->process->shared->threads > 1);
 }
 
 /* Setting up and posting are work; asking and looking are not. */
@@ -186,7 +194,7 @@ static bool answer_device(struct weft_thread *thread, int64_t *args)
     weft_client_call(client_of(process), thread->actor, call);
     weft_forecast_note_reply(thread);
     if (!weft_call_is_empty_poll(call)) {
-        thread->may_linger = weft_device_reply_lingers(call);
+        thread->may_linger = weft_device_reply_lingers(thread, call);
         if (!call->error && is_work(op)) {
             weft_verdict_progress(process->host->engine);
         }
@@ -239,8 +247,10 @@ static bool answer_channel_await(struct weft_thread *thread, int64_t *args)
     if (thread->waking == WEFT_WOKEN_BY_SIGNAL) {
         return weft_thread_reply(thread, WEFT_RESTART);
     }
-    if (!channel || channel->ready) {
-        return weft_thread_reply(thread, channel ? 0 : -EBADF);
+    /* A duplicate's number is unknown, so its thread must look for itself whenever it is stirred.
+     */
+    if (channel ? channel->ready : thread->waking || thread->disturbed) {
+        return weft_thread_reply(thread, 0);
     }
     return weft_thread_block(thread, WEFT_WAIT_IO, WEFT_NO_DEADLINE);
 }

@@ -12,6 +12,7 @@
 #include "sim/device/async.h"
 #include "sim/engine/hash.h"
 #include "sim/hosts/guest/interfaces.h"
+#include "sim/hosts/locks.h"
 #include "sim/hosts/process/parts.h"
 
 struct node_files {
@@ -374,6 +375,21 @@ static bool answer_path(struct weft_thread *thread, int64_t *args)
 }
 
 WEFT_ANSWERS(PATH, WEFT_AT_ONCE, answer_path);
+
+static bool answer_file_locked(struct weft_thread *thread, int64_t *args)
+{
+    struct weft_lock_obstacle obstacle = {TAILQ_FIRST(&thread->process->threads)->real_tid,
+                                          (int)args[0], args[1]};
+    bool held = false;
+    const struct weft_process *process;
+    TAILQ_FOREACH(process, &thread->process->host->processes, link) {
+        const struct weft_thread *first = TAILQ_FIRST(&process->threads);
+        held = held || (first && weft_lock_is_held_by(&obstacle, first->real_tid));
+    }
+    return weft_thread_reply(thread, held);
+}
+
+WEFT_ANSWERS(FILE_LOCKED, WEFT_AT_ONCE, answer_file_locked);
 
 void weft_system_files_destroy(struct weft_system_files *files)
 {

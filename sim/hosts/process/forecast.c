@@ -105,7 +105,7 @@ static bool foresee(const struct weft_thread *thread, struct outlook *outlook,
            weft_client_foresee(thread->process->client, &outlook->device, call,
                                WEFT_FORECAST_BODY_BYTES) &&
            !weft_device_reply_pauses(habit->chain, call) &&
-           (!weft_device_reply_lingers(call) || returns_calmly(outlook, habit));
+           (!weft_device_reply_lingers(thread, call) || returns_calmly(outlook, habit));
 }
 
 void weft_forecast_make(struct weft_thread *thread)

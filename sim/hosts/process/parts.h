@@ -363,7 +363,7 @@ enum weft_request_timing weft_device_request_timing(const struct weft_thread *th
 bool weft_device_request_is_quick(const struct weft_thread *thread);
 /* Whether a thread waits instead of taking this reply at `chain`; and may be stalled after it. */
 bool weft_device_reply_pauses(const struct weft_chain *chain, const struct weft_call *reply);
-bool weft_device_reply_lingers(const struct weft_call *reply);
+bool weft_device_reply_lingers(const struct weft_thread *thread, const struct weft_call *reply);
 /* Notes what it leaked, if `tidy`, and lets go of the device. */
 void weft_process_leave_device(struct weft_process *process, bool tidy);
 

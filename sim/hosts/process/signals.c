@@ -186,6 +186,7 @@ static bool answer_kill(struct weft_thread *thread, int64_t *args)
     }
     /* A process that has stopped itself returns from here when it is continued. */
     thread->waking = WEFT_WOKEN_BY_EVENT;
+    thread->may_linger = true;
     return !thread->process->stopped;
 }
 

@@ -183,8 +183,9 @@ int64_t weft_futex_wake(struct weft_thread *waker, int64_t address, bool shared,
 
 static bool answer_wake_on_word(struct weft_thread *thread, int64_t *args)
 {
-    return weft_thread_reply(thread,
-                             weft_futex_wake(thread, args[0], args[1], (uint32_t)args[2], args[3]));
+    int64_t woken = weft_futex_wake(thread, args[0], args[1], (uint32_t)args[2], args[3]);
+    thread->may_linger = woken > 0;
+    return weft_thread_reply(thread, woken);
 }
 
 WEFT_ANSWERS(WAKE_ON_WORD, WEFT_AFTER_STALL, answer_wake_on_word);

@@ -236,3 +236,43 @@ CASE(spin_for_ever)
     while (!flag) {
     }
 }
+
+static pthread_cond_t raised = PTHREAD_COND_INITIALIZER;
+
+static void *raise_without_mutex(void *unused)
+{
+    flag = true;
+    pthread_cond_signal(&raised);
+    return unused;
+}
+
+/* Passes unless the waiter is preempted between its test and its wait. */
+CASE(lost_signal)
+{
+    pthread_t thread = in_thread(raise_without_mutex, NULL);
+    pthread_mutex_lock(&mutex);
+    while (!flag) {
+        pthread_cond_wait(&raised, &mutex);
+    }
+    pthread_mutex_unlock(&mutex);
+    pthread_join(thread, NULL);
+}
+
+static void *expect_flag_after_signal(void *signals)
+{
+    CHECK(sigwait(signals, &(int){0}) == 0 && flag);
+    return NULL;
+}
+
+/* Passes unless the sender is preempted just after sending. */
+CASE(store_after_kill)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    pthread_t thread = in_thread(expect_flag_after_signal, &signals);
+    pthread_kill(thread, SIGUSR1);
+    flag = true;
+    pthread_join(thread, NULL);
+}

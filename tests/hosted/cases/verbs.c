@@ -122,3 +122,70 @@ CASE(leak_objects)
 {
     connect_pair();
 }
+
+static void flush_receive(struct link *link)
+{
+    CHECK(ibv_modify_qp(link->qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE) ==
+          0);
+}
+
+static volatile bool closing;
+
+static void *expect_closing(void *cq)
+{
+    cq_await_event(cq);
+    CHECK(closing);
+    return NULL;
+}
+
+/* Passes unless a thread is preempted just after a call that is neither a post nor a poll. */
+CASE(store_after_call)
+{
+    struct link *link = connect_pair();
+    cq_arm(link->recv_cq);
+    pthread_t thread = in_thread(expect_closing, link->recv_cq);
+    flush_receive(link);
+    closing = true;
+    pthread_join(thread, NULL);
+}
+
+static int awaited_descriptor;
+
+static void stop_blocking(int signal)
+{
+    (void)signal;
+    fcntl(awaited_descriptor, F_SETFL, O_NONBLOCK);
+}
+
+static void *take_event_when_cancelled(void *cq)
+{
+    pthread_cancel(pthread_self());
+    cq_await_event(cq);
+    return NULL;
+}
+
+/* On hardware ibv_get_cq_event is a read of whichever descriptor the channel names. */
+CASE(events_are_reads)
+{
+    struct link *link = connect_pair();
+    struct ibv_comp_channel *channel = link->recv_cq->channel;
+    awaited_descriptor = channel->fd;
+    CHECK(signal(SIGALRM, stop_blocking) != SIG_ERR && alarm(1) == 0);
+    FAILS_WITH(ibv_get_cq_event(channel, &(struct ibv_cq *){0}, &(void *){0}), EAGAIN);
+
+    CHECK(fcntl(channel->fd, F_SETFL, 0) == 0);
+    channel->fd = dup(channel->fd);
+    closing = true;
+    cq_arm(link->recv_cq);
+    pthread_t thread = in_thread(expect_closing, link->recv_cq);
+    sleep(1);
+    flush_receive(link);
+    CHECK(pthread_join(thread, NULL) == 0);
+
+    cq_arm(link->recv_cq);
+    post_note_recvs(link, 1);
+    sleep(1);
+    void *outcome;
+    CHECK(pthread_join(in_thread(take_event_when_cancelled, link->recv_cq), &outcome) == 0 &&
+          outcome == PTHREAD_CANCELED);
+}

@@ -10,6 +10,7 @@
 #include <getopt.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -351,4 +352,36 @@ CASE(litters)
 CASE(greets)
 {
     printf("%s %s of %d\n", getenv("GREETING"), arguments[1], size);
+}
+
+/* Each rank adds one to a count in a file, and sleeps while it holds the lock. */
+CASE(locks)
+{
+    int file = open(arguments[2], O_RDWR | O_CREAT, 0600);
+    struct flock whole = {.l_type = F_WRLCK};
+    assert((strcmp(arguments[1], "flock") == 0   ? flock(file, LOCK_EX)
+            : strcmp(arguments[1], "lockf") == 0 ? lockf(file, F_LOCK, 0)
+                                                 : fcntl(file, F_SETLKW, &whole)) == 0);
+    char count = '0';
+    assert(pread(file, &count, 1, 0) >= 0 && usleep(100) == 0);
+    count++;
+    assert(pwrite(file, &count, 1, 0) == 1 && close(file) == 0);
+}
+
+CASE(times_each_step)
+{
+    for (int i = 0; i < 4000000; i++) {
+        assert(MPI_Wtime() >= 0);
+    }
+}
+
+CASE(fails_on_input)
+{
+    char line[16];
+    assert(rank != 0 || !fgets(line, sizeof line, stdin) || strcmp(line, "fail\n") != 0);
+}
+
+CASE(fails_on_variable)
+{
+    assert(!getenv("MODE") || strcmp(getenv("MODE"), "a: b") != 0);
 }
