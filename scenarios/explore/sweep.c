@@ -47,24 +47,16 @@ struct worker {
 struct early {
     uint64_t number;
     struct weft_result *result;
-    RB_ENTRY(early) node;
+    TAILQ_ENTRY(early) link;
 };
-
-static int compare_early(const struct early *a, const struct early *b)
-{
-    return (a->number > b->number) - (a->number < b->number);
-}
-
-RB_HEAD(early_tree, early);
-WEFT_RB_GENERATE(early_tree, early, node, compare_early)
 
 struct crew {
     struct weft_sweep *sweep;
     struct board *board;
     struct worker *workers;
     struct pollfd *pipes;
-    uint64_t reported; /* The next number to pass on. */
-    struct early_tree early;
+    uint64_t reported;                /* The next number to pass on. */
+    TAILQ_HEAD(earlies, early) early; /* By number. */
 };
 
 static void send_dispatch(FILE *out, uint64_t number, const struct weft_result *result)
@@ -162,15 +154,24 @@ static void pass_on(struct crew *crew, uint64_t number, struct weft_result *resu
     struct weft_sweep *sweep = crew->sweep;
     struct early *early = WEFT_NEW(struct early);
     *early = (struct early){.number = number, .result = result};
-    RB_INSERT(early_tree, &crew->early, early);
-    while ((early = RB_MIN(early_tree, &crew->early)) && early->number == crew->reported &&
+    struct early *before = TAILQ_LAST(&crew->early, earlies);
+    while (before && before->number > number) {
+        before = TAILQ_PREV(before, earlies, link);
+    }
+    if (before) {
+        TAILQ_INSERT_AFTER(&crew->early, before, early, link);
+    } else {
+        TAILQ_INSERT_HEAD(&crew->early, early, link);
+    }
+    while ((early = TAILQ_FIRST(&crew->early)) && early->number == crew->reported &&
            early->number < sweep->end) {
-        RB_REMOVE(early_tree, &crew->early, early);
+        TAILQ_REMOVE(&crew->early, early, link);
         crew->reported++;
         sweep->finished(sweep, early->number, early->result);
         free(early->result);
         free(early);
-        crew->board->end = WEFT_MIN(crew->board->end, sweep->end);
+        uint64_t end = crew->board->end;
+        crew->board->end = WEFT_MIN(end, sweep->end);
     }
 }
 
@@ -296,8 +297,8 @@ static void disband(struct crew *crew)
         }
     }
     struct early *early;
-    while ((early = RB_MIN(early_tree, &crew->early))) {
-        RB_REMOVE(early_tree, &crew->early, early);
+    while ((early = TAILQ_FIRST(&crew->early))) {
+        TAILQ_REMOVE(&crew->early, early, link);
         discard(early->result);
         free(early);
     }
@@ -313,6 +314,7 @@ uint64_t weft_sweep_run(struct weft_sweep *sweep)
                         .workers = weft_sim_calloc(sweep->jobs, sizeof *crew.workers),
                         .pipes = weft_sim_calloc(sweep->jobs, sizeof *crew.pipes),
                         .reported = sweep->first};
+    TAILQ_INIT(&crew.early);
     crew.board->next = sweep->first;
     crew.board->end = sweep->end;
     for (unsigned job = 0; job < sweep->jobs; job++) {

@@ -170,7 +170,7 @@ int weft_call_await_event(const struct weft_verbs_block *block, enum weft_call_o
         }
         error =
             call->error == EAGAIN ? port->ops->await_descriptor(port, descriptor, op) : call->error;
-        if (call->error == EAGAIN ? error == EBADF : again && error == EINVAL) {
+        if (again && call->error == EINVAL) {
             error = await_nothing(port, op);
         }
     }

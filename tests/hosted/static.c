@@ -15,6 +15,8 @@ int main(void)
     if (socket(AF_UNIX, SOCK_STREAM, 0) < 0 || setsid() >= 0) {
         return 2;
     }
+    /* Long enough for the simulator to look in on it meanwhile. */
+    usleep(100000);
     puts("no real sockets");
     return 0;
 }
