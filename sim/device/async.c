@@ -68,9 +68,13 @@ int weft_notices_take(struct weft_notices *notices, struct weft_call *call)
     return 0;
 }
 
-struct weft_object *weft_notices_peek(const struct weft_notices *notices)
+struct weft_object *weft_notices_peek(const struct weft_notices *notices, uint32_t skipped)
 {
-    return TAILQ_EMPTY(&notices->queue) ? NULL : TAILQ_FIRST(&notices->queue)->object;
+    const struct weft_notice *notice = TAILQ_FIRST(&notices->queue);
+    while (notice && skipped-- > 0) {
+        notice = TAILQ_NEXT(notice, link);
+    }
+    return notice ? notice->object : NULL;
 }
 
 void weft_notices_move(struct weft_notices *notices, struct weft_notices *to,

@@ -13,8 +13,8 @@ void weft_notices_add(struct weft_notices *notices, struct weft_object *object, 
 /* Puts the oldest in the reply. EAGAIN if there is none. */
 int weft_notices_take(struct weft_notices *notices, struct weft_call *call);
 
-/* What the oldest is about, or NULL. */
-struct weft_object *weft_notices_peek(const struct weft_notices *notices);
+/* What the one after the `skipped` oldest is about, or NULL. */
+struct weft_object *weft_notices_peek(const struct weft_notices *notices, uint32_t skipped);
 
 /* Moves those about `object` to another queue, or drops them if `to` is NULL. */
 void weft_notices_move(struct weft_notices *notices, struct weft_notices *to,

@@ -174,6 +174,11 @@ static int admit(struct weft_request *request, const struct handler *handler)
     return faults && !call->continued ? weft_hooks_fail_call(request) : 0;
 }
 
+void weft_client_set_lead(struct weft_client *client, uint64_t lead_ns)
+{
+    client->lead_ns = lead_ns;
+}
+
 void weft_client_call(struct weft_client *client, struct weft_actor *caller, struct weft_call *call)
 {
     struct weft_request request = {client, caller, call, NULL,

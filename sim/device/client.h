@@ -58,6 +58,9 @@ void weft_client_share_cq_flags(struct weft_client *client, uint8_t *flags, uint
 void weft_client_call(struct weft_client *client, struct weft_actor *caller,
                       struct weft_call *call);
 
+/* The next calls are made that long before their time, and a send that they post waits for it. */
+void weft_client_set_lead(struct weft_client *client, uint64_t lead_ns);
+
 /* What it still holds, or NULL: "1 queue pair (first from ibv_create_qp (a.c:7)), ...". Free it. */
 char *weft_client_leaks(const struct weft_client *client);
 

@@ -148,7 +148,7 @@ int weft_call_cm_get_event(struct weft_request *request)
 {
     struct weft_call *call = request->call;
     struct weft_channel *channel = request->object;
-    struct weft_cm_id *id = (struct weft_cm_id *)weft_notices_peek(&channel->events);
+    struct weft_cm_id *id = (struct weft_cm_id *)weft_notices_peek(&channel->events, 0);
     if (weft_notices_take(&channel->events, call)) {
         return EAGAIN;
     }

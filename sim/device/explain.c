@@ -68,6 +68,9 @@ void weft_explain(const struct weft_client *client, const char *format, ...)
 
 int weft_refuse(const struct weft_request *request, int error, const char *format, ...)
 {
+    if (!request->caller) {
+        return error;
+    }
     struct weft_reason why;
     FORMAT_INTO(&why, format);
     const struct weft_site *site = request->caller->site;

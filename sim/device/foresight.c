@@ -4,6 +4,7 @@
 #include "sim/device/events.h"
 #include "sim/device/faults.h"
 #include "sim/device/object.h"
+#include "sim/device/post.h"
 #include "sim/engine/journal.h"
 
 /* NULL if there are too many queues to follow. */
@@ -49,16 +50,15 @@ static bool foresee_poll(struct weft_foresight *foresight, const struct weft_cq 
     return true;
 }
 
-/* Only one event, since the channel's descriptor stays readable until that call is really made. */
 static bool foresee_event(struct weft_foresight *foresight, const struct weft_channel *channel,
                           struct weft_call *call)
 {
     int32_t *taken = channel ? change_of(foresight, channel) : NULL;
-    if (!taken || *taken > 0) {
+    if (!taken) {
         return false;
     }
-    const struct weft_object *cq = weft_notices_peek(&channel->events);
-    *taken = cq != NULL;
+    const struct weft_object *cq = weft_notices_peek(&channel->events, (uint32_t)*taken);
+    *taken += cq != NULL;
     call->error = cq ? 0 : EAGAIN;
     call->event = (struct weft_event_reply){.cookie = cq ? cq->cookie : 0};
     call->bytes += sizeof call->event;
@@ -95,6 +95,20 @@ static bool foresee_receive(struct weft_foresight *foresight, struct weft_client
            (int64_t)queue->occupied + ++*occupied <= queue->capacity;
 }
 
+static bool foresee_send(struct weft_foresight *foresight, struct weft_client *client,
+                         struct weft_call *call)
+{
+    struct weft_qp *qp = weft_object_find(client, WEFT_KIND_QP, call->handle);
+    if (!qp || qp->adapter->failed || qp->attr.qp_state != IBV_QPS_RTS ||
+        weft_journal_is_awaited(client->devices->engine, &weft_event_post_send)) {
+        return false;
+    }
+    struct weft_request request = {.client = client, .call = call, .object = qp};
+    int32_t *occupied = change_of(foresight, &qp->sq.occupied);
+    return occupied && weft_send_check(&request, (const void *)call->body) == 0 &&
+           (int64_t)qp->sq.occupied + ++*occupied <= qp->attr.cap.max_send_wr;
+}
+
 static bool calls_may_fail(const struct weft_devices *devices)
 {
     const struct weft_device_hook *hook;
@@ -123,6 +137,8 @@ bool weft_client_foresee(struct weft_client *client, struct weft_foresight *fore
     case WEFT_CALL_GET_CQ_EVENT:
         return foresee_event(foresight, weft_object_find(client, WEFT_KIND_CHANNEL, call->handle),
                              call);
+    case WEFT_CALL_POST_SEND:
+        return foresee_send(foresight, client, call);
     case WEFT_CALL_POST_RECV:
     case WEFT_CALL_POST_SRQ_RECV:
         return foresee_receive(foresight, client, call, request_bytes);

@@ -16,10 +16,11 @@ struct weft_foresight {
 };
 
 /*
- * Turns a request's header into the reply that weft_client_call will give, if nothing happens but
- * the calls foreseen before it. A receive is taken to be well formed. False if the reply is not
- * certain or has a body of more than `room` bytes, or if the call would affect more than its own
- * queue; `foresight` is then of no further use.
+ * Turns a request's header, with a send's first record, into the reply that weft_client_call will
+ * give, if nothing happens but the calls foreseen before it. A receive is taken to be well formed,
+ * and a send to be made with a lead. False if the reply is not certain or has a body of more than
+ * `room` bytes, or if the call would affect more than its own queue; `foresight` is then of no
+ * further use.
  */
 bool weft_client_foresee(struct weft_client *client, struct weft_foresight *foresight,
                          struct weft_call *call, size_t room);

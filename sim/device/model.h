@@ -81,6 +81,7 @@ struct weft_client {
     struct weft_heap *heap; /* The actor's, for objects and receives. */
     const struct weft_client_ops *ops;
     void *host;
+    uint64_t lead_ns;
     bool ending;
     bool uses_cm;
     uint32_t cm_ids_created;

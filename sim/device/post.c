@@ -30,7 +30,7 @@ static int check_bind(struct weft_request *request, const struct weft_send_reque
                              "ibv_bind_mw binds a type 1 window, and IBV_WR_BIND_MW a type 2");
 }
 
-static int check(struct weft_request *request, const struct weft_send_request *posted)
+int weft_send_check(struct weft_request *request, const struct weft_send_request *posted)
 {
     const struct weft_qp *qp = request->object;
     const struct ibv_qp_cap *cap = &qp->attr.cap;
@@ -87,7 +87,7 @@ static uint64_t ready_time(struct weft_qp *qp, const struct weft_work *work)
     const struct weft_device_timing *timing = &qp->devices->config.timing;
     uint32_t bytes = weft_opcode_carries(work->request.opcode) ? work->length : 0;
     bool inlined = work->payload || bytes == 0;
-    uint64_t idle_ns = weft_devices_now(qp->devices) + weft_device_delay_ns(timing, bytes, inlined);
+    uint64_t idle_ns = work->ready_ns + weft_device_delay_ns(timing, bytes, inlined);
     uint64_t ready_ns = WEFT_MAX(idle_ns, qp->sq.free_ns);
     qp->sq.free_ns = ready_ns + weft_device_gap_ns(timing, bytes, inlined);
     return ready_ns;
@@ -121,6 +121,7 @@ static void append(struct weft_request *request, const struct weft_send_request 
     work->length = message_length(posted);
     work->payload = posted->flags & IBV_SEND_INLINE ? (uint8_t *)(work + 1) : NULL;
     work->request.flags |= qp->signal_all ? IBV_SEND_SIGNALED : 0;
+    work->ready_ns = weft_devices_now(qp->devices) + request->client->lead_ns;
     if (qp->devices->timed) {
         work->ready_ns = ready_time(qp, work);
     }
@@ -145,7 +146,7 @@ static int walk(struct weft_request *request, uint32_t wanted, bool accept)
         size_t tail = at + sizeof *posted <= request->bytes ? weft_send_request_tail(posted) : 0;
         at += sizeof *posted + tail;
         int error = at > request->bytes ? weft_refuse(request, EINVAL, "the request is damaged")
-                                        : check(request, posted);
+                                        : weft_send_check(request, posted);
         if (error) {
             return error;
         }
@@ -182,8 +183,11 @@ int weft_call_post_send(struct weft_request *request)
     error = walk(request, wanted, true);
     if (WEFT_UNLIKELY(qp->attr.qp_state >= IBV_QPS_SQE)) {
         weft_works_abandon(qp, true);
-    } else {
+    } else if (request->client->lead_ns == 0) {
         weft_requester_run(qp);
+    } else if (!weft_task_scheduled(&qp->sq.fetch)) {
+        weft_engine_schedule(qp->devices->engine, &qp->sq.fetch,
+                             weft_devices_now(qp->devices) + request->client->lead_ns);
     }
     return error;
 }

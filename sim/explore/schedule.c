@@ -3,6 +3,7 @@
 #include "sim/engine/hash.h"
 #include "sim/explore/anchors.h"
 #include "sim/explore/strategy.h"
+#include "sim/explore/visits.h"
 
 static char *copy_text(const char *text)
 {
@@ -78,6 +79,10 @@ static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice 
 {
     const struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
     const struct weft_anchors *anchors = &playback->anchors;
+    /* A send renames what follows it. */
+    if (anchors->anchoring == WEFT_ANCHORING_SENDS && weft_site_sends(choice->actor->site)) {
+        return false;
+    }
     return !answer_for(playback, choice,
                        anchors->anchoring ? weft_anchors_peek(anchors, choice, lead.visits) : 0) &&
            weft_strategy_stays_calm(playback->fallback, choice, lead);

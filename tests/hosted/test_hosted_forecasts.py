@@ -16,7 +16,9 @@ def digests(folder, command, forecasts, **keys):
 
 @pytest.mark.parametrize("command", [
     f"{RACES / 'lost_wakeup'} fixed 7000", f"{RACES / 'late_record'} fixed 7000",
-    "ibv_srq_pingpong -q 2 -r 4 -n 30 -e", "ibv_rc_pingpong -r 3 -n 30"], ids=["events", "threads", "srq", "full"])
+    "ibv_srq_pingpong -q 2 -r 4 -n 30 -e", "ibv_rc_pingpong -r 3 -n 30", "ibv_ud_pingpong -n 30",
+    f"{RACES / 'buffer_reuse'} fixed 7000", f"{RACES / 'early_credit'} fixed 7000"],
+    ids=["events", "threads", "srq", "full", "datagrams", "payloads", "bursts"])
 def test_a_run_is_the_same_without_forecasts(tmp_path, command):
     foreseen = digests(tmp_path, command, {"min": 1})
     assert foreseen == digests(tmp_path, command, 0, faults=NO_FORECASTS)

@@ -47,6 +47,8 @@ static enum weft_range examine(uint64_t address, uint64_t length)
 static bool is_quick(const struct weft_call *call)
 {
     const struct weft_recv_request *receive = (const void *)call->body;
+    const struct weft_send_request *send = (const void *)call->body;
+    bool small = call->bytes <= WEFT_CALL_HEADER_BYTES + WEFT_FORECAST_BODY_BYTES;
     switch (call->op) {
     case WEFT_CALL_POLL_CQ:
     case WEFT_CALL_REQ_NOTIFY_CQ:
@@ -54,8 +56,10 @@ static bool is_quick(const struct weft_call *call)
         return true;
     case WEFT_CALL_POST_RECV:
     case WEFT_CALL_POST_SRQ_RECV:
-        return call->bytes <= WEFT_CALL_HEADER_BYTES + WEFT_FORECAST_BODY_BYTES &&
-               receive->sge_count <= WEFT_MAX_SGE;
+        return small && receive->sge_count <= WEFT_MAX_SGE;
+    case WEFT_CALL_POST_SEND:
+        return small && call->count == 1 && call->batch <= 1 && !call->continued &&
+               send->opcode <= IBV_WR_ATOMIC_FETCH_AND_ADD;
     default:
         return false;
     }
@@ -69,8 +73,8 @@ static bool take_from_forecast(struct weft_call *call)
         return false;
     }
     struct weft_forecast_call *expected = &forecast->calls[forecast->used];
-    if (expected->chain != channel->chain ||
-        memcmp(expected->header, call, sizeof expected->header) != 0) {
+    struct weft_call_shape shape = weft_call_shape_of(call);
+    if (expected->chain != channel->chain || memcmp(&expected->shape, &shape, sizeof shape) != 0) {
         return false;
     }
     uint8_t reply[sizeof expected->bytes];
@@ -78,6 +82,7 @@ static bool take_from_forecast(struct weft_call *call)
     memcpy(reply, expected->bytes, sizeof reply);
     memcpy(expected->bytes, call, call->bytes);
     memcpy(call, reply, sizeof reply);
+    expected->debt_ns = (uint32_t)channel->debt_ns;
     forecast->used++;
     channel->chain = 0;
     guest_spin_resume();

@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "sim/device/call.h"
 
@@ -207,13 +208,41 @@ struct weft_guest_frames {
 
 enum { WEFT_FORECAST_CALLS = 20, WEFT_FORECAST_BODY_BYTES = 4 * sizeof(struct weft_polled) };
 
+/* All that the reply to a quick call depends on. It has no padding. */
+struct weft_call_shape {
+    uint8_t header[WEFT_CALL_HEADER_BYTES];
+    /* Of a send. */
+    uint32_t opcode;
+    uint32_t flags;
+    uint32_t sge_count;
+    uint32_t inline_bytes;
+    uint32_t ah;
+};
+
+static inline struct weft_call_shape weft_call_shape_of(const struct weft_call *call)
+{
+    struct weft_call_shape shape = {0};
+    memcpy(shape.header, call, sizeof shape.header);
+    if (call->op == WEFT_CALL_POST_SEND) {
+        const struct weft_send_request *send = (const void *)call->body;
+        shape.opcode = send->opcode;
+        shape.flags = send->flags & IBV_SEND_INLINE;
+        shape.sge_count = send->sge_count;
+        shape.inline_bytes = send->inline_bytes;
+        shape.ah =
+            send->opcode == IBV_WR_SEND || send->opcode == IBV_WR_SEND_WITH_IMM ? send->ud.ah : 0;
+    }
+    return shape;
+}
+
 /* The quick calls that a thread is expected to make next: see sim/hosts/process/forecast.c. */
 struct weft_forecast {
     uint32_t count;
     uint32_t used;
     struct weft_forecast_call {
         uint64_t chain;
-        uint8_t header[WEFT_CALL_HEADER_BYTES];
+        struct weft_call_shape shape;
+        uint32_t debt_ns; /* The thread's, when it made the call. */
         /* The reply, for which the thread swaps its request. */
         uint8_t bytes[WEFT_CALL_HEADER_BYTES + WEFT_FORECAST_BODY_BYTES];
     } calls[WEFT_FORECAST_CALLS];

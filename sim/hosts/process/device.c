@@ -191,7 +191,8 @@ static bool answer_device(struct weft_thread *thread, int64_t *args)
         learn_from(thread, repeat);
     }
     process->registering = (enum weft_range)args[WEFT_DEVICE_RANGE];
-    weft_client_call(client_of(process), thread->actor, call);
+    weft_client_set_lead(client_of(process), thread->channel->debt_ns);
+    weft_client_call(process->client, thread->actor, call);
     weft_forecast_note_reply(thread);
     if (!weft_call_is_empty_poll(call)) {
         thread->may_linger = weft_device_reply_lingers(thread, call);

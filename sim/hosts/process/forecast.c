@@ -4,7 +4,8 @@
  * Programs repeat themselves. Before a thread runs, it is given the quick calls that followed last
  * time, with the replies that they will get, as far as no stall will come between. It helps itself
  * while its calls match, and they are really made when it next hands over. Nothing else can happen
- * meanwhile, since quick calls take no time until then. So a run is the same whatever is forecast.
+ * meanwhile, since quick calls take no time until then, and the adapter starts on a send only at
+ * the thread's own time. So a run is the same whatever is forecast.
  */
 #include "sim/device/foresight.h"
 #include "sim/engine/hash.h"
@@ -17,8 +18,8 @@ struct weft_habit {
     uint64_t chain_key;
     struct weft_chain *chain;
     const struct weft_site *site;
-    uint8_t header[WEFT_CALL_HEADER_BYTES]; /* Of a quick call; otherwise zero. */
-    struct weft_habit *next[2];             /* By whether it found nothing. */
+    struct weft_call_shape shape; /* Of a quick call; otherwise zero. */
+    struct weft_habit *next[2];   /* By whether it found nothing. */
     UT_hash_handle hh;
 };
 
@@ -32,9 +33,9 @@ void weft_forecast_note_request(struct weft_thread *thread, const struct weft_si
     const struct weft_mailbox *channel = thread->channel;
     struct weft_habit seen = {.chain_key = channel->chain, .chain = thread->chain, .site = site};
     if (weft_device_request_is_quick(thread)) {
-        memcpy(seen.header, &channel->call, sizeof seen.header);
+        seen.shape = weft_call_shape_of(&channel->call);
     }
-    seen.key = site->key + channel->request + weft_hash_bytes(seen.header, sizeof seen.header);
+    seen.key = site->key + channel->request + weft_hash_bytes(&seen.shape, sizeof seen.shape);
     struct weft_habit *habit;
     HASH_FIND(hh, thread->habits, &seen.key, sizeof seen.key, habit);
     if (!habit) {
@@ -100,7 +101,14 @@ static bool returns_calmly(struct outlook *outlook, const struct weft_habit *hab
 static bool foresee(const struct weft_thread *thread, struct outlook *outlook,
                     const struct weft_habit *habit, struct weft_call *call)
 {
-    memcpy(call, habit->header, sizeof habit->header);
+    const struct weft_call_shape *shape = &habit->shape;
+    memcpy(call, shape->header, sizeof shape->header);
+    *(struct weft_send_request *)call->body =
+        (struct weft_send_request){.opcode = shape->opcode,
+                                   .flags = shape->flags,
+                                   .sge_count = shape->sge_count,
+                                   .inline_bytes = shape->inline_bytes,
+                                   .ud.ah = shape->ah};
     return call->bytes > 0 && (call->continued || passes_calmly(outlook, habit->site)) &&
            weft_client_foresee(thread->process->client, &outlook->device, call,
                                WEFT_FORECAST_BODY_BYTES) &&
@@ -122,7 +130,7 @@ void weft_forecast_make(struct weft_thread *thread)
         while (habit && count < WEFT_FORECAST_CALLS && foresee(thread, &outlook, habit, &call)) {
             struct weft_forecast_call *entry = &forecast->calls[count++];
             entry->chain = habit->chain_key;
-            memcpy(entry->header, habit->header, sizeof entry->header);
+            entry->shape = habit->shape;
             memcpy(entry->bytes, &call, call.bytes);
             habit = habit->next[found_nothing(&call)];
         }
@@ -135,6 +143,7 @@ void weft_forecast_recall(const struct weft_forecast_call *made, struct weft_mai
 {
     channel->request = WEFT_ASK_DEVICE;
     channel->chain = made->chain;
+    channel->debt_ns = made->debt_ns;
     channel->args[WEFT_DEVICE_PACE] = WEFT_PACE_QUICK;
     memcpy(&channel->call, made->bytes, sizeof made->bytes);
 }
