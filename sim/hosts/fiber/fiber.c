@@ -35,8 +35,7 @@ enum {
     COLORS = 16,
     COLOR_BYTES = 64,
     REUSABLE_PROCESS_KIB = 256 << 10,
-    /* Around the place where a rank waits: the frames that it returns to, and those of its next
-       call. */
+    /* Around where a rank waits: the frames that it returns to, and those of its next call. */
     WARMED_ABOVE_BYTES = 1280,
     WARMED_BELOW_BYTES = 512,
 };

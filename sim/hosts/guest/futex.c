@@ -122,10 +122,19 @@ static void after_releasing(void)
     }
 }
 
+/* In some releases of glibc, dlsym finds the versions that take an older kind of condition
+ * variable. */
+static void *find_next(const char *name)
+{
+    return weft_starts_with(name, "pthread_cond_") && !weft_starts_with(name, "pthread_cond_clock")
+               ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2")
+               : dlsym(RTLD_NEXT, name);
+}
+
 #define CALL_NEXT(function, ...)                                                                   \
     static __typeof__(function) *next;                                                             \
     if (!next) {                                                                                   \
-        next = (__typeof__(next))dlsym(RTLD_NEXT, #function);                                      \
+        next = (__typeof__(next))find_next(#function);                                             \
     }                                                                                              \
     int result = next(__VA_ARGS__)
 
