@@ -153,6 +153,10 @@ void guest_napped(void)
 uint64_t guest_read_clock(unsigned weight)
 {
     uint64_t reads = guest_self.idle.clock_reads;
+    if (reads == 0) {
+        /* A timeout counts from here, however long the thread had waited without one. */
+        guest_self.idle.since_ns = guest_now_ns();
+    }
     guest_self.idle.clock_reads += weight;
     uint64_t growth_ns = WEFT_MIN(reads / 4, (uint64_t)LONGEST_READ_NS);
     if (reads > PATIENT_READS) {
