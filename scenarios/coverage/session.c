@@ -20,7 +20,6 @@ enum { OPTION_COVERAGE = 0x750 };
 static bool wanted;
 static bool active;
 static char *scratch;
-static pid_t owner;
 static int log_descriptor; /* Forks append a line of JSON for each thing that is new to them. */
 static json_t *logged;
 
@@ -49,7 +48,6 @@ static bool begin(void)
     if (!scratch) {
         return false;
     }
-    owner = getpid();
     send_counts_to("counts");
     log_descriptor = memfd_create("weft-coverage", MFD_CLOEXEC);
     fcntl(log_descriptor, F_SETFL, O_APPEND);
@@ -113,10 +111,9 @@ static bool finish(struct weft_report *report)
     return weft_coverage_report(coverage, report) && lines;
 }
 
-/* Also when the command ends early, over bad input say; but not when one of its forks does. */
-__attribute__((destructor)) static void remove_scratch(void)
+static void remove_scratch(void)
 {
-    if (scratch && owner == getpid()) {
+    if (scratch) {
         weft_scratch_destroy(scratch);
     }
 }
@@ -127,7 +124,7 @@ static const struct argp_option options[] = {
     {0},
 };
 
-static struct weft_option_group group = {(const char *const[]){"run", "explore", NULL},
-                                         &(const struct argp){options, parse_option},
-                                         .begin = begin, .finish = finish};
+static struct weft_option_group group = {
+    (const char *const[]){"run", "explore", NULL}, &(const struct argp){options, parse_option},
+    .begin = begin, .finish = finish, .release = remove_scratch};
 WEFT_REGISTER(weft_option_groups, group);

@@ -19,6 +19,13 @@
 /* A folder is locked while in use, but not in its first moment. */
 enum { ABANDONED_AFTER_S = 60 };
 
+/*
+ * A process keeps its last workspace for its next run, because removing a folder can wait for the
+ * disk, which is a tenth of a small run.
+ */
+static struct weft_workspace spare;
+static pid_t spare_owner;
+
 static const char *parent_folder(void)
 {
     const char *parent = getenv("TMPDIR");
@@ -84,22 +91,31 @@ static char *copy_into(const char *folder, const char *path)
     return error;
 }
 
+static bool make_folders(struct weft_workspace *workspace)
+{
+    if (spare.root && spare_owner == getpid()) {
+        *workspace = spare;
+        spare = (struct weft_workspace){0};
+        return true;
+    }
+    *workspace = (struct weft_workspace){weft_string_format("%s/" PREFIX "XXXXXX", parent_folder()),
+                                         NULL, -1};
+    if (!mkdtemp(workspace->root)) {
+        return false;
+    }
+    workspace->lock = open(workspace->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(workspace->lock, LOCK_EX);
+    workspace->tmp = weft_string_format("%s/tmp", workspace->root);
+    return mkdir(workspace->tmp, S_IRWXU) == 0;
+}
+
 char *weft_workspace_create(struct weft_workspace *workspace,
                             const struct weft_program_specs *specs)
 {
-    const char *parent = parent_folder();
-    *workspace =
-        (struct weft_workspace){weft_string_format("%s/" PREFIX "XXXXXX", parent), NULL, -1};
-    if (mkdtemp(workspace->root)) {
-        workspace->lock = open(workspace->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        flock(workspace->lock, LOCK_EX);
-        workspace->tmp = weft_string_format("%s/tmp", workspace->root);
-    }
-    if (!workspace->tmp || mkdir(workspace->tmp, S_IRWXU) < 0) {
+    if (!make_folders(workspace)) {
         return weft_string_format(
-            "cannot make a folder in %s: %s\nhelp: set TMPDIR to one that you "
-            "may write to",
-            parent, strerror(errno));
+            "cannot make a folder in %s: %s\nhelp: set TMPDIR to one that you may write to",
+            parent_folder(), strerror(errno));
     }
     char *error = NULL;
     for (size_t i = 0; i < specs->list.count; i++) {
@@ -136,7 +152,7 @@ void weft_workspaces_sweep(void)
     }
 }
 
-void weft_workspace_destroy(struct weft_workspace *workspace)
+static void discard(struct weft_workspace *workspace)
 {
     if (workspace->tmp) {
         weft_scratch_destroy(weft_string_copy(workspace->root));
@@ -144,5 +160,46 @@ void weft_workspace_destroy(struct weft_workspace *workspace)
     }
     free(workspace->root);
     free(workspace->tmp);
+    *workspace = (struct weft_workspace){0};
+}
+
+static void discard_spare(void)
+{
+    if (spare_owner == getpid()) {
+        discard(&spare);
+    }
+}
+
+/* Removes all but the entry `kept`. False if the folder is not as it was made. */
+static bool clear(const char *path, const char *kept)
+{
+    struct stat status;
+    DIR *folder =
+        lstat(path, &status) == 0 && status.st_mode == (S_IFDIR | S_IRWXU) ? opendir(path) : NULL;
+    if (!folder) {
+        return false;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, kept) != 0) {
+            weft_scratch_destroy(weft_string_format("%s/%s", path, name));
+        }
+    }
+    closedir(folder);
+    return true;
+}
+
+void weft_workspace_destroy(struct weft_workspace *workspace)
+{
+    if (!workspace->tmp || !clear(workspace->root, "tmp") || !clear(workspace->tmp, "")) {
+        discard(workspace);
+        return;
+    }
+    if (spare_owner == 0) {
+        (void)atexit(discard_spare);
+    }
+    discard_spare();
+    spare = *workspace;
+    spare_owner = getpid();
     *workspace = (struct weft_workspace){0};
 }

@@ -17,7 +17,7 @@ char *weft_workspace_create(struct weft_workspace *workspace,
 /* Removes those that were left behind when weft was killed. */
 void weft_workspaces_sweep(void);
 
-/* Removes it and all that it holds. */
+/* Removes all that it holds. The folders themselves may serve the next, until the process exits. */
 void weft_workspace_destroy(struct weft_workspace *workspace);
 
 #endif

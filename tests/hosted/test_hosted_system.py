@@ -229,3 +229,14 @@ def test_system_files_that_change_follow_the_run(tmp_path):
     assert first == second and len(set(re.findall(r"\w+-4000-\S+", first))) == 3
     assert re.findall(r"\d: (\w+)", first) == ["LinkUp", "ACTIVE", "Polling", "DOWN", "LinkUp", "ACTIVE"]
     assert re.findall(r"(\d+)\.\d\d 0.00", first) == ["1000", "1002", "1004"]
+
+
+@pytest.mark.parametrize("mess", ["mkdir -p a/b; touch a/b/c .d", "chmod 500 .", "cd ..; rmdir tmp; ln -s $KEPT tmp"])
+def test_each_run_finds_its_folder_as_new_and_none_is_left(tmp_path, mess):
+    for name in "temporary", "kept":
+        (tmp_path / name).mkdir()
+    (tmp_path / "kept" / "file").touch()
+    script = f'cd $WEFT_TMP && [ -z "$(ls -A)" ] && [ $(stat -c %a .) = 700 ] && {{ {mess}; }}'
+    weft(tmp_path, "explore", "--seeds", 4, "-j1", "--coverage", "-n", 1, "--", "sh", "-c", script,
+         env={**os.environ, "TMPDIR": str(tmp_path / "temporary"), "KEPT": str(tmp_path / "kept")})
+    assert not any((tmp_path / "temporary").iterdir()) and (tmp_path / "kept" / "file").exists()
