@@ -20,8 +20,7 @@ extern const char *const weft_qp_state_names[];
 /* Sets `reason` and returns false. */
 WEFT_PRINTF(2, 3) bool weft_because(struct weft_reason *reason, const char *format, ...);
 
-/* Notes why the call fails, unless it has no caller and so is only foreseen, and returns `error`.
- */
+/* Notes why the call fails and returns `error`. A call that is only foreseen gets no note. */
 WEFT_PRINTF(3, 4)
 int weft_refuse(const struct weft_request *request, int error, const char *format, ...);
 

@@ -248,8 +248,7 @@ static bool answer_channel_await(struct weft_thread *thread, int64_t *args)
     if (thread->waking == WEFT_WOKEN_BY_SIGNAL) {
         return weft_thread_reply(thread, WEFT_RESTART);
     }
-    /* A duplicate's number is unknown, so its thread must look for itself whenever it is stirred.
-     */
+    /* A duplicate's number is unknown, so its thread must look whenever it is stirred. */
     if (channel ? channel->ready : thread->waking || thread->disturbed) {
         return weft_thread_reply(thread, 0);
     }
