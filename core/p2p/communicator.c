@@ -3,6 +3,13 @@
 
 #include "core/p2p/state.h"
 
+static int compare_contexts(const struct weft_communicator *a, const struct weft_communicator *b)
+{
+    return (a->spec.context > b->spec.context) - (a->spec.context < b->spec.context);
+}
+
+WEFT_RB_GENERATE(weft_context_tree, weft_communicator, node, compare_contexts)
+
 enum weft_status weft_p2p_add_communicator(struct weft_p2p *p2p,
                                            const struct weft_communicator_spec *spec,
                                            struct weft_communicator **added)
@@ -12,13 +19,11 @@ enum weft_status weft_p2p_add_communicator(struct weft_p2p *p2p,
         spec->rank > INT32_MAX) {
         return WEFT_ERR_ARGUMENT;
     }
-    struct weft_communicator *communicator =
-        weft_hash_find(&p2p->by_context, &spec->context, sizeof spec->context);
-    if (communicator) {
+    if (RB_FIND(weft_context_tree, &p2p->by_context, &(struct weft_communicator){.spec = *spec})) {
         return WEFT_ERR_DUPLICATE;
     }
     size_t table_bytes = spec->processes ? spec->size * sizeof *spec->processes : 0;
-    communicator = weft_alloc(system, sizeof *communicator + table_bytes);
+    struct weft_communicator *communicator = weft_alloc(system, sizeof *communicator + table_bytes);
     if (!communicator) {
         return WEFT_ERR_MEMORY;
     }
@@ -26,11 +31,7 @@ enum weft_status weft_p2p_add_communicator(struct weft_p2p *p2p,
     if (spec->processes) {
         communicator->spec.processes = memcpy(communicator->table, spec->processes, table_bytes);
     }
-    if (!WEFT_HASH_ADD(&p2p->by_context, system, communicator, &communicator->spec.context,
-                       sizeof spec->context)) {
-        weft_free(system, communicator);
-        return WEFT_ERR_MEMORY;
-    }
+    RB_INSERT(weft_context_tree, &p2p->by_context, communicator);
     TAILQ_INSERT_TAIL(&p2p->communicators, communicator, link);
     *added = communicator;
     return WEFT_OK;
@@ -51,10 +52,9 @@ void weft_communicator_drop(struct weft_communicator *communicator)
 
 void weft_p2p_remove_communicator(struct weft_communicator *communicator)
 {
-    struct weft_system *system = communicator->p2p->system;
     WEFT_ASSERT(!communicator->removed);
     communicator->removed = true;
-    weft_hash_remove(&communicator->p2p->by_context, system, &communicator->hashed);
+    RB_REMOVE(weft_context_tree, &communicator->p2p->by_context, communicator);
     if (communicator->references > 1) {
         WEFT_PROBE("p2p.communicator_lingers");
     }
@@ -63,11 +63,6 @@ void weft_p2p_remove_communicator(struct weft_communicator *communicator)
 
 void weft_communicators_release(struct weft_p2p *p2p)
 {
-    struct weft_system *system = p2p->system;
-    struct weft_communicator *communicator;
-    WEFT_HASH_FOREACH(&p2p->by_context, communicator) {
-        weft_hash_remove(&p2p->by_context, system, &communicator->hashed);
-    }
     while (!TAILQ_EMPTY(&p2p->communicators)) {
         destroy(TAILQ_FIRST(&p2p->communicators));
     }

@@ -2,7 +2,6 @@
 #ifndef WEFT_P2P_STATE_H
 #define WEFT_P2P_STATE_H
 
-#include "core/base/hash.h"
 #include "core/base/map.h"
 #include "core/base/pool.h"
 #include "core/base/probe.h"
@@ -20,7 +19,7 @@ struct weft_communicator {
     size_t references;                  /* One until it is removed, and one for each request. */
     bool removed;
     TAILQ_ENTRY(weft_communicator) link;
-    struct weft_hashed hashed;
+    RB_ENTRY(weft_communicator) node; /* Until it is removed. */
     uint32_t table[];
 };
 
@@ -70,7 +69,7 @@ struct weft_p2p {
     struct weft_requests callbacks;
     struct weft_deferred run_callbacks;
     struct weft_map peers;
-    struct weft_hash by_context;
+    RB_HEAD(weft_context_tree, weft_communicator) by_context;
     TAILQ_HEAD(, weft_communicator) communicators; /* Removed ones too. */
     struct weft_attached attached;
     weft_envelope_visitor *ready_watcher;

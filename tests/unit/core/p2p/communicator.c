@@ -54,12 +54,11 @@ WEFT_TEST(p2p_communicator, a_failed_allocation_is_rolled_back)
     weft_p2p_remove_communicator(ranks.at[0].world);
     struct weft_communicator_spec spec = {.size = 2, .processes = (uint32_t[]){0, 1}};
     uint64_t live = ranks.system.live_allocations;
-    for (uint64_t nth = 1; nth <= 3; nth++) {
-        ranks.system.failing_allocation = ranks.system.allocations + nth;
-        CHECK_STATUS(refusal_of(spec), WEFT_ERR_MEMORY);
-        CHECK_EQUAL(ranks.system.live_allocations, live);
-    }
+    uint64_t only = ranks.system.failing_allocation = ranks.system.allocations + 1;
+    CHECK_STATUS(refusal_of(spec), WEFT_ERR_MEMORY);
+    CHECK_EQUAL(ranks.system.live_allocations, live);
     CHECK_OK(refusal_of(spec));
+    CHECK_EQUAL(ranks.system.allocations, only + 1);
     tear_down();
 }
 
