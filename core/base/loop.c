@@ -122,7 +122,7 @@ unsigned weft_loop_progress(struct weft_loop *loop)
     return handled + run_deferred(loop);
 }
 
-/* Returns whether it is safe to sleep: what arrived just before the arming raises no event. */
+/* Returns whether any was not armed already. */
 static bool arm_pollers(struct weft_loop *loop)
 {
     bool armed = false;
@@ -130,7 +130,13 @@ static bool arm_pollers(struct weft_loop *loop)
     TAILQ_FOREACH(poller, &loop->pollers, link) {
         armed |= poller->arm(poller);
     }
-    return !armed || weft_loop_progress(loop) == 0;
+    return armed;
+}
+
+/* What arrived just before the arming raises no event. */
+static bool may_sleep(struct weft_loop *loop)
+{
+    return !arm_pollers(loop) || weft_loop_progress(loop) == 0;
 }
 
 static bool poll_a_while(struct weft_loop *loop)
@@ -178,8 +184,12 @@ struct turn {
 static void look_for_work(void *context)
 {
     struct turn *turn = context;
-    turn->idle =
-        weft_loop_progress(turn->loop) == 0 && !spin(turn->loop) && arm_pollers(turn->loop);
+    struct weft_loop *loop = turn->loop;
+    /* Where there is no spinning, arming first lets one empty poll do for both. */
+    if (loop->system->spin_ns == 0) {
+        arm_pollers(loop);
+    }
+    turn->idle = weft_loop_progress(loop) == 0 && !spin(loop) && may_sleep(loop);
 }
 
 static void take_work(void *context)
@@ -202,10 +212,11 @@ void weft_loop_turn(struct weft_loop *loop)
 uint64_t weft_loop_settle(struct weft_loop *loop)
 {
     struct weft_system *system = loop->system;
-    for (;;) {
-        unsigned dispatched = system->ops->dispatch(system);
-        if (dispatched + weft_loop_progress(loop) == 0 && arm_pollers(loop)) {
-            return next_deadline_ns(loop);
-        }
-    }
+    unsigned handled;
+    do {
+        handled = system->ops->dispatch(system);
+        arm_pollers(loop);
+        handled += weft_loop_progress(loop);
+    } while (handled > 0 || !may_sleep(loop));
+    return next_deadline_ns(loop);
 }

@@ -74,13 +74,16 @@ static bool arm_late(struct weft_poller *poller)
     return arrived;
 }
 
-WEFT_TEST(loop, polls_again_after_arming)
+WEFT_TEST(loop, polls_after_arming)
 {
     fake_system_init(&fake);
     struct weft_poller poller = {.poll = take_arrival, .arm = arm_late};
     weft_loop_add_poller(&fake.loop, &poller);
     weft_loop_turn(&fake.loop);
-    CHECK_TEXT(order, ".A");
+    CHECK_TEXT(order, "A");
+    armed = false;
+    CHECK_EQUAL(weft_loop_settle(&fake.loop), WEFT_NEVER);
+    CHECK_TEXT(order, "AA.");
     weft_loop_remove_poller(&fake.loop, &poller);
     CHECK_EQUAL(weft_loop_settle(&fake.loop), WEFT_NEVER);
 }
