@@ -128,11 +128,6 @@ static enum weft_status join(struct weft_endpoint *peer, const struct weft_rdma_
 void weft_connect_confirmed(struct weft_endpoint *peer)
 {
     enter(peer, WEFT_CONNECTION_CONNECTED);
-}
-
-static void start_sending(struct weft_endpoint *peer)
-{
-    weft_connect_confirmed(peer);
     weft_flow_flush(peer);
 }
 
@@ -171,7 +166,7 @@ static enum weft_status handle_request(struct weft_endpoint *peer,
     }
     WEFT_PROBE("fragment.simultaneous_open");
     if (peer->heard) {
-        start_sending(peer);
+        weft_connect_confirmed(peer);
     }
     return WEFT_OK;
 }
@@ -181,7 +176,7 @@ static enum weft_status handle_accept(struct weft_endpoint *peer,
 {
     enum weft_status status = join(peer, &accept->contact);
     if (status == WEFT_OK) {
-        start_sending(peer);
+        weft_connect_confirmed(peer);
     }
     return status;
 }
@@ -195,7 +190,7 @@ static void handshake_delivered(struct weft_control_listener *listener, struct w
     }
     peer->heard = true;
     if (peer->state == WEFT_CONNECTION_AWAITING_CONFIRMATION) {
-        start_sending(peer);
+        weft_connect_confirmed(peer);
     }
 }
 

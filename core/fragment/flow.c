@@ -117,6 +117,7 @@ static void on_receive(struct weft_rdma_user *user, void *context, struct weft_s
 {
     (void)user;
     struct weft_endpoint *peer = context;
+    /* Our envelopes leave before we answer, or the peer's answers would wait behind its write. */
     if (peer->state == WEFT_CONNECTION_AWAITING_CONFIRMATION) {
         weft_connect_confirmed(peer);
     }

@@ -160,6 +160,7 @@ void weft_fragment_discard(struct weft_fragment *fragment, uint32_t process,
 /* connect.c: a connection's life. */
 void weft_connect_init(struct weft_fragment *fragment);
 void weft_connect_open(struct weft_endpoint *peer);
+/* Sends what has queued meanwhile, which may fail the peer. */
 void weft_connect_confirmed(struct weft_endpoint *peer);
 /* Fails all that waits on the peer, and tells it so. May be repeated. */
 void weft_connect_fail(struct weft_endpoint *peer, enum weft_status status);

@@ -35,7 +35,7 @@ def test_link_latency_shows_in_a_ping_pong(tmp_path):
     assert far - near == pytest.approx(2 * 5000, rel=0.01)
 
 
-@pytest.mark.parametrize("topology", ["star", "fat-tree"])
+@pytest.mark.parametrize("topology", ["star", "fat-tree", "torus", "dragonfly"])
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_crowded_links_take_as_long_under_both_models(tmp_path, topology, pattern):
     ratios = {size: duration_ratio(tmp_path, topology, pattern, size) for size in SIZES}
