@@ -5,13 +5,17 @@
 #include "scenarios/runner/job.h"
 #include "transports/verbs/verbs.h"
 
+/* Among so many, each process starts with few: the usual number would be a tenth of its memory. */
+enum { MANY_NODES = 100, FEW_DATAGRAM_BUFFERS = 4 };
+
 enum weft_status weft_sim_endpoint_open(struct weft_sim_endpoint *endpoint, struct weft_run *run,
                                         struct weft_resident *resident)
 {
     weft_loop_init(&endpoint->loop, weft_resident_system(resident));
     endpoint->verbs = NULL;
-    enum weft_status status =
-        weft_verbs_open(&endpoint->loop, &(struct weft_verbs_options){0}, &endpoint->verbs, NULL);
+    struct weft_verbs_options options = {
+        .datagram_buffers = run->world.nodes >= MANY_NODES ? FEW_DATAGRAM_BUFFERS : 0};
+    enum weft_status status = weft_verbs_open(&endpoint->loop, &options, &endpoint->verbs, NULL);
     if (status != WEFT_OK) {
         return status;
     }

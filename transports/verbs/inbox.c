@@ -4,23 +4,34 @@
 
 #include "core/base/probe.h"
 
-enum { HEAD_BYTES = 320, POSTS_PER_CALL = 16, BACKLOG_SHARE = 2 };
+enum { SHORTEST_HEAD_BYTES = 320, LONGEST_HEAD_BYTES = 2112, HEAD_GRAIN = 64 };
+enum { POSTS_PER_CALL = 16, BACKLOG_SHARE = 2 };
 
 struct weft_verbs_buffer {
-    uint8_t *head;
-    uint8_t *body; /* Has room for the whole message; the adapter skips its first HEAD_BYTES. */
-    uint32_t key;
+    struct bodies *bodies;
     SLIST_ENTRY(weft_verbs_buffer) link;
 };
 
-struct buffer_block {
+/* Each has room for a whole message, of which the adapter skips what goes in the head. */
+struct bodies {
     struct weft_verbs_block block;
+    uint8_t *heads;
+    uint32_t head_key;
+    uint32_t head_bytes; /* 0 if there are none. */
     struct weft_verbs_buffer buffers[];
 };
 
-static uint32_t head_bytes(const struct weft_verbs_inbox *inbox)
+static uint8_t *head_of(const struct weft_verbs_buffer *buffer)
 {
-    return inbox->split && inbox->buffer_bytes > HEAD_BYTES ? HEAD_BYTES : 0;
+    const struct bodies *bodies = buffer->bodies;
+    return bodies->heads + (size_t)(buffer - bodies->buffers) * bodies->head_bytes;
+}
+
+static uint8_t *body_of(const struct weft_verbs_inbox *inbox,
+                        const struct weft_verbs_buffer *buffer)
+{
+    const struct bodies *bodies = buffer->bodies;
+    return bodies->block.memory + (size_t)(buffer - bodies->buffers) * inbox->buffer_bytes;
 }
 
 /*
@@ -36,13 +47,26 @@ static bool leaves_as_much(const struct weft_verbs_block *block)
     return again != NULL;
 }
 
+/* Buffers work without heads, so a failure is no error. */
+static void add_heads(struct weft_verbs_inbox *inbox, struct bodies *bodies, size_t count)
+{
+    uint32_t bytes = WEFT_MAX(inbox->usual_bytes, SHORTEST_HEAD_BYTES);
+    bytes += -bytes % HEAD_GRAIN;
+    const struct weft_verbs_block *heads =
+        inbox->split && bytes < inbox->buffer_bytes
+            ? weft_verbs_block_add(inbox->adapter, &inbox->blocks, sizeof *heads, count * bytes)
+            : NULL;
+    bodies->heads = heads ? heads->memory : bodies->block.memory;
+    bodies->head_key = heads ? heads->key : 0;
+    bodies->head_bytes = heads ? bytes : 0;
+}
+
 static bool add_buffers(struct weft_verbs_inbox *inbox, size_t count)
 {
-    size_t head = head_bytes(inbox);
     struct weft_verbs_block *block =
         weft_verbs_block_add(inbox->adapter, &inbox->blocks,
-                             sizeof(struct buffer_block) + count * sizeof(struct weft_verbs_buffer),
-                             count * (head + inbox->buffer_bytes));
+                             sizeof(struct bodies) + count * sizeof(struct weft_verbs_buffer),
+                             count * inbox->buffer_bytes);
     if (!block) {
         return false;
     }
@@ -50,15 +74,11 @@ static bool add_buffers(struct weft_verbs_inbox *inbox, size_t count)
         weft_verbs_block_remove_latest(inbox->adapter, &inbox->blocks);
         return false;
     }
-    struct weft_verbs_buffer *buffers =
-        WEFT_CONTAINER_OF(block, struct buffer_block, block)->buffers;
+    struct bodies *bodies = WEFT_CONTAINER_OF(block, struct bodies, block);
+    add_heads(inbox, bodies, count);
     for (size_t i = count; i-- > 0;) {
-        buffers[i] = (struct weft_verbs_buffer){
-            .head = block->memory + i * head,
-            .body = block->memory + count * head + i * inbox->buffer_bytes,
-            .key = block->key,
-        };
-        SLIST_INSERT_HEAD(&inbox->idle, &buffers[i], link);
+        bodies->buffers[i].bodies = bodies;
+        SLIST_INSERT_HEAD(&inbox->idle, &bodies->buffers[i], link);
     }
     inbox->total += (uint32_t)count;
     return true;
@@ -91,16 +111,20 @@ struct weft_span weft_verbs_inbox_take(struct weft_verbs_inbox *inbox,
     struct weft_verbs_buffer *buffer = weft_verbs_work_record(completion);
     SLIST_INSERT_HEAD(&inbox->idle, buffer, link);
     inbox->posted--;
+    uint8_t *head = head_of(buffer);
     if (completion->status != IBV_WC_SUCCESS) {
-        return (struct weft_span){buffer->head, 0};
+        return (struct weft_span){head, 0};
     }
     inbox->backlog++;
-    uint32_t head = head_bytes(inbox);
-    if (completion->byte_len <= head) {
-        return (struct weft_span){buffer->head, completion->byte_len};
+    uint32_t length = completion->byte_len;
+    if (length <= buffer->bodies->head_bytes) {
+        return (struct weft_span){head, length};
     }
-    memcpy(buffer->body, buffer->head, head);
-    return (struct weft_span){buffer->body, completion->byte_len};
+    if (length <= LONGEST_HEAD_BYTES) {
+        inbox->usual_bytes = WEFT_MAX(inbox->usual_bytes, length);
+    }
+    return (struct weft_span){memmove(body_of(inbox, buffer), head, buffer->bodies->head_bytes),
+                              length};
 }
 
 /* Posts a chain of idle buffers, and returns whether the queue took them all. */
@@ -110,13 +134,14 @@ static bool post_some(struct weft_verbs_inbox *inbox)
     struct ibv_sge entries[POSTS_PER_CALL][2];
     enum weft_verbs_work work =
         inbox->srq ? WEFT_VERBS_CONNECTED_RECEIVE : WEFT_VERBS_DATAGRAM_RECEIVE;
-    uint32_t head = head_bytes(inbox);
     size_t count = 0;
     for (struct weft_verbs_buffer *buffer = SLIST_FIRST(&inbox->idle);
          buffer && count < POSTS_PER_CALL; buffer = SLIST_NEXT(buffer, link), count++) {
-        entries[count][0] = (struct ibv_sge){(uintptr_t)buffer->head, head, buffer->key};
-        entries[count][1] = (struct ibv_sge){(uintptr_t)buffer->body + head,
-                                             inbox->buffer_bytes - head, buffer->key};
+        const struct bodies *bodies = buffer->bodies;
+        uint32_t head = bodies->head_bytes;
+        entries[count][0] = (struct ibv_sge){(uintptr_t)head_of(buffer), head, bodies->head_key};
+        entries[count][1] = (struct ibv_sge){(uintptr_t)body_of(inbox, buffer) + head,
+                                             inbox->buffer_bytes - head, bodies->block.key};
         requests[count] = (struct ibv_recv_wr){
             .wr_id = weft_verbs_work_id(buffer, work),
             .next = &requests[count + 1],

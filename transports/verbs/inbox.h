@@ -22,7 +22,8 @@ struct weft_verbs_inbox {
 
     uint32_t total;
     uint32_t posted;
-    uint32_t backlog; /* Arrivals since the completion queue was last found empty. */
+    uint32_t backlog;     /* Arrivals since the completion queue was last found empty. */
+    uint32_t usual_bytes; /* The longest message so far that a head could hold. */
     bool cannot_grow;
     SLIST_HEAD(, weft_verbs_buffer) idle;
     struct weft_verbs_blocks blocks;

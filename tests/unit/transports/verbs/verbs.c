@@ -380,6 +380,20 @@ WEFT_TEST(verbs_transport, a_full_datagram_queue_wakes_its_sender_and_arrivals_g
     tear_down();
 }
 
+WEFT_TEST(verbs_transport, datagrams_of_every_length_arrive_whole_as_the_heads_grow)
+{
+    set_up(NULL, (struct weft_verbs_options){.datagram_buffers = 1});
+    for (size_t length = 1; length <= a.port->mtu; length += 13) {
+        for (size_t burst = 0; burst <= length / 128; burst++) {
+            CHECK_OK(send_datagram(length, 0, 0));
+        }
+        memset(b.last, 0, sizeof b.last);
+        settle();
+        CHECK(b.last_length == length && memcmp(b.last, bytes, length) == 0);
+    }
+    tear_down();
+}
+
 WEFT_TEST(verbs_transport, address_handles_are_recycled_at_the_devices_limit)
 {
     struct weft_device_config config = weft_device_defaults;
