@@ -43,11 +43,7 @@ static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum w
 
 static void *allocate(struct weft_verbs_port *port, size_t bytes)
 {
-    /* Only device lists and contexts are so large, and no message needs those. */
-    enum { LARGE_BYTES = 512 };
-    const struct weft_resident *resident = resident_of(port);
-    return weft_heap_take_zeroed(
-        bytes < LARGE_BYTES ? resident->heap : resident->inhabitant.actor->engine->heap, bytes);
+    return weft_heap_take_zeroed(resident_of(port)->heap, bytes);
 }
 
 static void release(struct weft_verbs_port *port, void *memory, size_t bytes)

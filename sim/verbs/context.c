@@ -4,24 +4,26 @@
 
 #include "sim/verbs/library.h"
 
-static bool make_devices(struct weft_verbs_port *port, const struct weft_call *reply)
+/* Thousands of processes may share these, so what differs between nodes is in the port. */
+static struct shared_device {
+    struct ibv_device device;
+    /* Vendors' libraries look here for their own operations, to tell whether a device is theirs. */
+    void *provider[8];
+} devices[WEFT_MAX_ADAPTERS];
+
+static struct ibv_device *device_at(uint32_t index)
 {
-    port->devices = weft_block_create(port, reply->count * sizeof *port->devices);
-    for (uint32_t i = 0; port->devices && i < reply->count; i++) {
-        struct weft_verbs_device *own = &port->devices[i];
-        struct ibv_device *device = &own->device;
-        own->guid = reply->list.guids[i];
-        own->index = i;
-        own->port = port;
+    struct ibv_device *device = &devices[index].device;
+    if (device->node_type != IBV_NODE_CA) {
         device->node_type = IBV_NODE_CA;
         device->transport_type = IBV_TRANSPORT_IB;
-        char digit = (char)('0' + i);
+        char digit = (char)('0' + index);
         *stpcpy(device->name, "weft") = digit;
         *stpcpy(device->dev_name, "uverbs") = digit;
         *stpcpy(device->dev_path, "/sys/class/infiniband_verbs/uverbs") = digit;
         *stpcpy(device->ibdev_path, "/sys/class/infiniband/weft") = digit;
     }
-    return port->devices != NULL;
+    return device;
 }
 
 struct ibv_device **ibv_get_device_list(int *num_devices)
@@ -36,14 +38,14 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
     }
     struct weft_call call;
     weft_call_begin(&call, WEFT_CALL_GET_DEVICE_LIST, 0, sizeof call.list);
-    if (weft_call_make(port, &call, WEFT_CALLER) ||
-        (!port->devices && !make_devices(port, &call))) {
+    if (weft_call_make(port, &call, WEFT_CALLER)) {
         return NULL;
     }
     /* Some programs pass it to free() themselves. */
     struct ibv_device **list = calloc(call.count + 1, sizeof *list);
     for (uint32_t i = 0; list && i < call.count; i++) {
-        list[i] = &port->devices[i].device;
+        list[i] = device_at(i);
+        port->guids[i] = call.list.guids[i];
     }
     if (list && num_devices) {
         *num_devices = (int)call.count;
@@ -63,12 +65,12 @@ const char *ibv_get_device_name(struct ibv_device *device)
 
 int ibv_get_device_index(struct ibv_device *device)
 {
-    return (int)((struct weft_verbs_device *)device)->index;
+    return (int)((struct shared_device *)device - devices);
 }
 
 __be64 ibv_get_device_guid(struct ibv_device *device)
 {
-    return ((struct weft_verbs_device *)device)->guid;
+    return weft_verbs_current_port()->guids[ibv_get_device_index(device)];
 }
 
 static void init_context(struct verbs_context *extended, struct ibv_device *device, int descriptor)
@@ -89,12 +91,11 @@ static void init_context(struct verbs_context *extended, struct ibv_device *devi
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-    const struct weft_verbs_device *own = (struct weft_verbs_device *)device;
     struct weft_call call;
     weft_call_begin(&call, WEFT_CALL_OPEN_DEVICE, 0, sizeof call.open);
-    call.open.adapter = own->index;
-    struct verbs_context *extended =
-        weft_block_open_with_descriptor(own->port, sizeof *extended, &call, WEFT_CALLER);
+    call.open.adapter = (uint32_t)ibv_get_device_index(device);
+    struct verbs_context *extended = weft_block_open_with_descriptor(
+        weft_verbs_current_port(), sizeof *extended, &call, WEFT_CALLER);
     if (!extended) {
         return NULL;
     }

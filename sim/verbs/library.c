@@ -34,7 +34,6 @@ void weft_verbs_port_release(struct weft_verbs_port *port)
     while (!LIST_EMPTY(&port->blocks)) {
         weft_block_free(LIST_FIRST(&port->blocks) + 1);
     }
-    port->devices = NULL;
 }
 
 bool weft_block_open(void *object, struct weft_call *call, struct weft_caller caller)

@@ -23,15 +23,6 @@ struct weft_verbs_block {
     void *extra;   /* Freed with it. */
 };
 
-struct weft_verbs_device {
-    struct ibv_device device;
-    /* Vendors' libraries look here for their own operations, to tell whether a device is theirs. */
-    void *provider[8];
-    uint64_t guid;
-    uint32_t index;
-    struct weft_verbs_port *port;
-};
-
 static inline struct weft_verbs_block *weft_block_of(const void *object)
 {
     return (struct weft_verbs_block *)object - 1;

@@ -54,11 +54,11 @@ struct weft_verbs_port {
 
     /* The library's own. */
     LIST_HEAD(, weft_verbs_block) blocks;
-    struct weft_verbs_device *devices;
+    uint64_t guids[WEFT_MAX_ADAPTERS];
 };
 
 /*
- * The calling process's port, or NULL. Only ibv_get_device_list asks: objects remember theirs.
+ * The calling process's port, or NULL. Objects remember theirs, from contexts on.
  * libibverbs.so.1 leaves this undefined, for the library that the process host preloads.
  */
 struct weft_verbs_port *weft_verbs_current_port(void);
