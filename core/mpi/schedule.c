@@ -126,7 +126,7 @@ void *weft_mpi_plan_room(struct weft_mpi_schedule *schedule, size_t bytes)
 static bool grow(struct weft_mpi_schedule *schedule)
 {
     size_t bytes = schedule->step_count * sizeof *schedule->steps;
-    struct weft_mpi_step *steps = weft_mpi_alloc(schedule->call, 4 * bytes);
+    struct weft_mpi_step *steps = weft_mpi_alloc(schedule->call, 2 * bytes);
     if (!steps) {
         return false;
     }
@@ -135,7 +135,7 @@ static bool grow(struct weft_mpi_schedule *schedule)
         weft_free(schedule->call->mpi->system, schedule->steps);
     }
     schedule->steps = steps;
-    schedule->step_capacity *= 4;
+    schedule->step_capacity *= 2;
     return true;
 }
 

@@ -185,6 +185,7 @@ void weft_client_call(struct weft_client *client, struct weft_actor *caller, str
                                    call->bytes - WEFT_CALL_HEADER_BYTES};
     const struct handler *handler = call->op < WEFT_CALL_COUNT ? &handlers[call->op] : NULL;
     call->bytes = WEFT_CALL_HEADER_BYTES;
+    weft_cache_tick(&caller->engine->cache);
     if (WEFT_UNLIKELY(!handler || request.bytes > WEFT_CALL_BODY_BYTES ||
                       request.bytes < handler->bytes)) {
         call->error = EPROTO;

@@ -283,18 +283,12 @@ struct weft_responder {
     struct weft_receive *receive; /* Taken by the message under way. */
 };
 
-/* The queue pair that a connected one's last request reached, and hints for the cache. */
-struct weft_partner {
-    struct weft_qp *qp;
-    struct weft_heap *heap;
-    uint64_t next_buffer; /* Never followed, so it may be stale or in another process. */
-};
-
 struct weft_qp {
     struct weft_object object;
     struct weft_devices *devices;
     struct weft_adapter *adapter;
     struct weft_actor *actor;
+    struct weft_footprint *footprint; /* Its process's. */
     struct weft_pd *pd;
     struct weft_cq *send_cq;
     struct weft_cq *recv_cq;
@@ -309,15 +303,15 @@ struct weft_qp {
     bool destroyed;
     struct weft_endpoint home; /* Its own port. */
     struct weft_endpoint peer;
-    struct weft_partner partner;
+    struct weft_qp *partner; /* That its last request reached, if it is connected. */
     struct weft_send_queue sq;
     struct weft_receive_queue rq;
     struct weft_responder responder;
     struct weft_stream *requests;
     struct weft_stream *responses;
-    RB_HEAD(weft_lanes, weft_lane) lanes; /* A datagram queue pair's streams. */
-    struct weft_held *held;               /* Delayed completions: of sends, of receives. */
-    char *trouble;                        /* Why a packet of its was last discarded. */
+    struct weft_map lanes;  /* A datagram queue pair's streams, by node and service level. */
+    struct weft_held *held; /* Delayed completions: of sends, of receives. */
+    char *trouble;          /* Why a packet of its was last discarded. */
     LIST_ENTRY(weft_qp) backed_off;
     struct ibv_qp_attr attr;
 };

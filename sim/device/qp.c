@@ -67,6 +67,7 @@ static void init(struct weft_qp *qp, struct weft_request *request)
     qp->devices = client->devices;
     qp->adapter = qp->object.context->adapter;
     qp->pd = request->object;
+    qp->footprint = &client->heap->footprint;
     qp->type = (enum ibv_qp_type)call->create_qp.type;
     qp->signal_all = call->create_qp.signal_all;
     qp->block_own_multicast = call->create_qp.block_own_multicast;

@@ -136,9 +136,6 @@ static void advance(struct weft_qp *qp, const struct weft_packet *packet, struct
     responder->offset = responder->placed_head = responder->placed_tail = 0;
     packet->work->executed = true;
     if (packet->op != WEFT_WIRE_WRITE && !weft_opcode_fetches(packet->op)) {
-        const struct weft_receive *next =
-            STAILQ_FIRST(qp->srq ? &qp->srq->queue.waiting : &qp->rq.waiting);
-        packet->work->qp->partner.next_buffer = next && next->sge_count ? next->sges[0].addr : 0;
         weft_completion_deliver(weft_deliver_finish(qp, packet));
     }
 }

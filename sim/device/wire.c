@@ -14,20 +14,6 @@
 
 enum { DETH_BYTES = 8, PROMPT_DATAGRAM_BYTES = 256 };
 
-/* A datagram queue pair's stream to one node, at one service level. */
-struct weft_lane {
-    uint64_t key;
-    struct weft_stream *stream;
-    RB_ENTRY(weft_lane) node;
-};
-
-static int compare_lanes(const struct weft_lane *a, const struct weft_lane *b)
-{
-    return (a->key > b->key) - (a->key < b->key);
-}
-
-WEFT_RB_GENERATE(weft_lanes, weft_lane, node, compare_lanes)
-
 static bool is_response(const struct weft_packet *packet)
 {
     return packet->op >= WEFT_WIRE_ACK;
@@ -38,26 +24,30 @@ static const struct ibv_ah_attr *vector_of(const struct weft_qp *qp, struct weft
     return qp->type == IBV_QPT_UD ? &weft_work_route(work)->attr : &qp->attr.ah_attr;
 }
 
+static struct weft_stream *open_stream(struct weft_qp *qp, const struct weft_packet *packet)
+{
+    return weft_stream_open(qp->devices->fabric, qp->actor, packet->from.node, packet->to.node,
+                            vector_of(qp, packet->work)->sl);
+}
+
+static struct weft_stream *lane_for(struct weft_qp *qp, const struct weft_packet *packet)
+{
+    uint64_t key = (uint64_t)packet->to.node << 8 | vector_of(qp, packet->work)->sl;
+    struct weft_stream *lane = weft_map_find(&qp->lanes, key);
+    if (!lane) {
+        weft_heap_map_add(qp->actor->heap, &qp->lanes, key, lane = open_stream(qp, packet));
+    }
+    return lane;
+}
+
 /* Responses have their own, so that they neither wait behind requests nor are aborted with them. */
 static struct weft_stream *stream_for(struct weft_qp *qp, const struct weft_packet *packet)
 {
-    struct weft_stream **stream = is_response(packet) ? &qp->responses : &qp->requests;
-    uint8_t level = vector_of(qp, packet->work)->sl;
     if (qp->type == IBV_QPT_UD) {
-        struct weft_lane wanted = {.key = (uint64_t)packet->to.node << 8 | level};
-        struct weft_lane *lane = RB_FIND(weft_lanes, &qp->lanes, &wanted);
-        if (!lane) {
-            lane = weft_heap_take(qp->actor->heap, sizeof *lane);
-            *lane = wanted;
-            RB_INSERT(weft_lanes, &qp->lanes, lane);
-        }
-        stream = &lane->stream;
+        return lane_for(qp, packet);
     }
-    if (!*stream) {
-        *stream = weft_stream_open(qp->devices->fabric, qp->actor, packet->from.node,
-                                   packet->to.node, level);
-    }
-    return *stream;
+    struct weft_stream **stream = is_response(packet) ? &qp->responses : &qp->requests;
+    return *stream ? *stream : (*stream = open_stream(qp, packet));
 }
 
 void weft_wire_abort(struct weft_qp *qp)
@@ -68,9 +58,9 @@ void weft_wire_abort(struct weft_qp *qp)
     if (qp->requests) {
         weft_stream_abort(qp->requests);
     }
-    struct weft_lane *lane;
-    RB_FOREACH(lane, weft_lanes, &qp->lanes) {
-        weft_stream_abort(lane->stream);
+    struct weft_stream *lane;
+    WEFT_MAP_FOREACH(&qp->lanes, lane) {
+        weft_stream_abort(lane);
     }
 }
 
@@ -91,9 +81,9 @@ void weft_wire_let_go(struct weft_qp *qp)
 
 static void forget_partner(struct weft_qp *qp)
 {
-    struct weft_qp *partner = qp->partner.qp;
+    struct weft_qp *partner = qp->partner;
     if (partner) {
-        qp->partner.qp = NULL;
+        qp->partner = NULL;
         partner->holders--;
         weft_wire_let_go(partner);
     }
@@ -103,19 +93,7 @@ static void remember_partner(struct weft_qp *qp, struct weft_qp *partner)
 {
     forget_partner(qp);
     partner->holders++;
-    qp->partner = (struct weft_partner){.qp = partner, .heap = partner->actor->heap};
-}
-
-static void prefetch_partner(const struct weft_partner *partner)
-{
-    const struct weft_qp *qp = partner->qp;
-    __builtin_prefetch(partner->heap);
-    __builtin_prefetch((void *)(uintptr_t)partner->next_buffer, 1);
-    __builtin_prefetch(&qp->object.client);
-    __builtin_prefetch(&qp->peer);
-    __builtin_prefetch(&qp->responder);
-    __builtin_prefetch(&qp->attr.qp_state);
-    __builtin_prefetch(&qp->attr.ah_attr.sl);
+    qp->partner = partner;
 }
 
 void weft_wire_close(struct weft_qp *qp)
@@ -123,11 +101,11 @@ void weft_wire_close(struct weft_qp *qp)
     forget_partner(qp);
     close_stream(&qp->requests);
     close_stream(&qp->responses);
-    for (struct weft_lane *lane; (lane = RB_ROOT(&qp->lanes));) {
-        RB_REMOVE(weft_lanes, &qp->lanes, lane);
-        close_stream(&lane->stream);
-        weft_heap_give(qp->actor->heap, lane, sizeof *lane);
+    struct weft_stream *lane;
+    WEFT_MAP_FOREACH(&qp->lanes, lane) {
+        weft_stream_close(lane);
     }
+    weft_heap_map_clear(qp->actor->heap, &qp->lanes);
 }
 
 void weft_wire_discard(const struct weft_packet *packet, const char *format, ...)
@@ -148,21 +126,17 @@ void weft_wire_discard(const struct weft_packet *packet, const char *format, ...
     }
 }
 
-static void record(const struct weft_qp *qp, const struct weft_packet *packet, bool sending,
-                   struct weft_piece piece)
+static struct weft_wire_detail detail_of(const struct weft_packet *packet, uint32_t offset)
 {
-    if (packet->ahead) {
-        return;
-    }
     struct weft_work *work = packet->work;
     const struct weft_send_request *request = &work->request;
     bool datagram = packet->transfer.datagram;
-    struct weft_wire_detail detail = {
+    return (struct weft_wire_detail){
         .id = packet->id,
         .qp_type = work->qp->type,
         .mtu = packet->transfer.mtu,
         .message_length = work->length,
-        .offset = piece.offset,
+        .offset = offset,
         .service_level = vector_of(work->qp, work)->sl,
         .rnr_timer = packet->rnr_timer,
         .solicited = request->flags & IBV_SEND_SOLICITED,
@@ -175,12 +149,24 @@ static void record(const struct weft_qp *qp, const struct weft_packet *packet, b
         .swap = request->atomic.swap,
         .packet = packet,
     };
-    weft_record(qp->actor, &(struct weft_event){sending ? &weft_event_send : &weft_event_deliver,
-                                                {packet->op, qp->number,
-                                                 sending ? packet->to.node : packet->from.node,
-                                                 sending ? packet->to_qp : packet->from_qp,
-                                                 piece.psn & WEFT_PSN_MASK, piece.length},
-                                                &detail});
+}
+
+static void record(const struct weft_qp *qp, const struct weft_packet *packet, bool sending,
+                   struct weft_piece piece)
+{
+    if (packet->ahead) {
+        return;
+    }
+    struct weft_wire_detail detail;
+    struct weft_event event = {
+        sending ? &weft_event_send : &weft_event_deliver,
+        {packet->op, qp->number, sending ? packet->to.node : packet->from.node,
+         sending ? packet->to_qp : packet->from_qp, piece.psn & WEFT_PSN_MASK, piece.length},
+        &detail};
+    if (weft_journal_is_heard(qp->devices->engine, event.type)) {
+        detail = detail_of(packet, piece.offset);
+    }
+    weft_record(qp->actor, &event);
 }
 
 static struct weft_packet *packet_of(struct weft_transfer *transfer)
@@ -225,7 +211,7 @@ static struct weft_qp *find_addressee(const struct weft_packet *packet)
     if (packet->transfer.datagram || packet->work->retired) {
         return find_qp(origin->devices, packet->to, packet->to_qp);
     }
-    struct weft_qp *known = is_response(packet) ? origin : origin->partner.qp;
+    struct weft_qp *known = is_response(packet) ? origin : origin->partner;
     if (known && !known->destroyed && known->number == packet->to_qp &&
         weft_endpoint_equal(known->home, packet->to)) {
         return known;
@@ -305,7 +291,7 @@ static void arrived(struct weft_transfer *transfer, uint32_t first, uint32_t cou
     }
     struct weft_piece piece = piece_of(packet, first, count);
     if (packet->op != WEFT_WIRE_ACK) {
-        weft_heap_visit(qp->actor->heap);
+        weft_cache_visit(&qp->devices->engine->cache, qp->footprint);
         record(qp, packet, false, piece);
     }
     if (is_response(packet)) {
@@ -315,6 +301,33 @@ static void arrived(struct weft_transfer *transfer, uint32_t first, uint32_t cou
     } else {
         weft_responder_arrive(qp, packet, piece);
     }
+}
+
+static struct weft_footprint *prepare_arrival(struct weft_transfer *transfer, unsigned stage)
+{
+    const struct weft_packet *packet = packet_of(transfer);
+    const struct weft_adapter *adapter = weft_adapter_find(packet->devices, packet->to);
+    if (!adapter) {
+        return NULL;
+    }
+    if (stage == 0) {
+        weft_cache_fetch(packet->work, sizeof *packet->work + 2 * WEFT_LINE_BYTES);
+        weft_cache_fetch(&packet->origin->devices, 5 * WEFT_LINE_BYTES);
+        __builtin_prefetch(&packet->origin->attr);
+        __builtin_prefetch(&packet->origin->attr.ah_attr.sl);
+        weft_cache_fetch(&adapter->qps, 2 * sizeof adapter->qps);
+        return NULL;
+    }
+    if (stage == 1) {
+        __builtin_prefetch(&adapter->qps.slots[packet->to_qp - adapter->qps.first]);
+        return NULL;
+    }
+    const struct weft_qp *qp = weft_numbers_find(&adapter->qps, packet->to_qp);
+    if (qp && stage == 2) {
+        weft_cache_fetch(qp, sizeof *qp);
+        return NULL;
+    }
+    return qp ? qp->footprint : NULL;
 }
 
 static void released(struct weft_transfer *transfer)
@@ -356,10 +369,13 @@ struct weft_packet *weft_packet_new(struct weft_qp *qp, struct weft_work *work, 
         .site = work->site,
         .max_delay_ns = weft_retry_slack_ns(work->qp),
         .datagram = datagram,
+        .prepare = prepare_arrival,
         .arrived = arrived,
         .released = released,
     };
     packet->work = work;
+    packet->origin = work->qp;
+    packet->devices = qp->devices;
     packet->data = NULL;
     packet->id = ++qp->devices->packets_sent;
     packet->psn = psn;
@@ -394,9 +410,6 @@ void weft_wire_send(struct weft_qp *qp, struct weft_packet *packet)
     if (WEFT_UNLIKELY(packet->to.node == WEFT_NO_NODE) || is_down(qp)) {
         lose(qp, packet);
         return;
-    }
-    if (qp->partner.qp && !is_response(packet)) {
-        prefetch_partner(&qp->partner);
     }
     struct weft_stream *stream = stream_for(qp, packet);
     /* A short datagram with none ahead of it is gone within nanoseconds, and so at once. */

@@ -8,6 +8,9 @@ struct weft_packet {
     struct weft_transfer transfer;
     /* The request that it is, or answers. Headers and payload are read from there on arrival. */
     struct weft_work *work;
+    /* The work's queue pair and its devices, which can so be fetched along with the work. */
+    struct weft_qp *origin;
+    struct weft_devices *devices;
     uint8_t *data; /* A read response's payload, if that was read at once. */
     uint64_t id;
     uint32_t psn;    /* Of its first packet. Not cut to 24 bits. */

@@ -4,6 +4,9 @@
 #include "core/base/random.h"
 #include "sim/engine/parts.h"
 
+/* More processes than this do not all fit in the cache. */
+enum { CROWD = 160 };
+
 enum { NAME_BYTES = 256, SUFFIX_BYTES = sizeof " qp 4294967295#4294967295" };
 
 struct record {
@@ -16,6 +19,7 @@ struct weft_actors {
     struct weft_actor **by_id;
     uint32_t capacity;
     uint32_t count;
+    uint32_t housed;
     struct weft_map by_key;
 };
 
@@ -71,6 +75,7 @@ struct weft_actor *weft_actor_create(struct weft_engine *engine, uint32_t node, 
 struct weft_actor *weft_actor_create_housed(struct weft_engine *engine, uint32_t node,
                                             const char *name)
 {
+    engine->crowded = ++engine->actors->housed > CROWD;
     return add_unique(engine, weft_heap_create(engine->heap), node, name);
 }
 

@@ -1,11 +1,11 @@
 #include "sim/engine/engine.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/assert.h"
 #include "sim/engine/parts.h"
 #include "sim/engine/verdict.h"
+#include "sim/engine/wheel.h"
 
 /* The key is the time and then the order of scheduling, so one comparison breaks ties too. */
 __extension__ typedef unsigned __int128 task_key;
@@ -22,20 +22,17 @@ struct heap {
     uint32_t count;
 };
 
-/*
- * Most tasks are due within a few hops, and many at one time. Those go in a wheel with a bucket for
- * each nanosecond, at constant cost. The rest, mostly timeouts that never run, go in the heap. Of
- * tasks with one time, those in the heap were scheduled first.
- */
-enum { WORD_BITS = 64, WHEEL_NS = WORD_BITS * WORD_BITS };
-#define IN_WHEEL UINT32_MAX
+/* A task is the first part of something larger, which it will read. */
+enum { LOOK_AHEAD_TASKS = 4, TASK_OWNER_BYTES = 3 * WEFT_LINE_BYTES };
 
+/*
+ * Most tasks are due within a few hops, and many at one time. Those go in a wheel, at constant
+ * cost. The rest, mostly timeouts that never run, wait in the heap until they are as near.
+ */
 struct weft_queue {
     struct heap heap;
     uint64_t scheduled;
-    uint64_t occupied_words; /* A bit for each word below that is not 0. */
-    uint64_t occupied[WORD_BITS];
-    struct weft_task *buckets[WHEEL_NS]; /* Set only where `occupied` says. */
+    struct wheel wheels[2]; /* By `brief`, so that looking ahead need not step over those. */
 };
 
 static uint64_t time_of(const struct entry *entry)
@@ -73,64 +70,27 @@ static void remove_slot(struct heap *heap, uint32_t slot)
     rise(heap, slot, entries[last]);
 }
 
-static uint64_t bit(size_t index)
-{
-    return UINT64_C(1) << index % WORD_BITS;
-}
-
-static void wheel_add(struct weft_queue *queue, struct weft_task *task)
-{
-    size_t index = task->at_ns % WHEEL_NS;
-    task->slot = IN_WHEEL;
-    if (queue->occupied[index / WORD_BITS] & bit(index)) {
-        task->next = queue->buckets[index];
-        task->previous = task->next->previous;
-        task->next->previous = task->previous->next = task;
-    } else {
-        queue->buckets[index] = task->next = task->previous = task;
-        queue->occupied[index / WORD_BITS] |= bit(index);
-        queue->occupied_words |= bit(index / WORD_BITS);
-    }
-}
-
-static void wheel_remove(struct weft_queue *queue, struct weft_task *task)
-{
-    size_t index = task->at_ns % WHEEL_NS;
-    task->slot = 0;
-    if (task->next != task) {
-        task->previous->next = task->next;
-        task->next->previous = task->previous;
-        if (queue->buckets[index] == task) {
-            queue->buckets[index] = task->next;
-        }
-    } else if ((queue->occupied[index / WORD_BITS] &= ~bit(index)) == 0) {
-        queue->occupied_words &= ~bit(index / WORD_BITS);
-    }
-}
-
-static struct weft_task *wheel_first(const struct weft_queue *queue, uint64_t now_ns)
-{
-    if (queue->occupied_words == 0) {
-        return NULL;
-    }
-    size_t word = now_ns % WHEEL_NS / WORD_BITS;
-    uint64_t buckets = queue->occupied[word] & -bit(now_ns);
-    if (buckets == 0) {
-        uint64_t later = queue->occupied_words & -bit(word) << 1;
-        word = (size_t)__builtin_ctzll(later ? later : queue->occupied_words);
-        buckets = queue->occupied[word];
-    }
-    return queue->buckets[word * WORD_BITS + (size_t)__builtin_ctzll(buckets)];
-}
-
 /* NULL if there is none. */
 static struct weft_task *first_task(const struct weft_engine *engine)
 {
-    const struct heap *heap = &engine->queue->heap;
-    struct weft_task *near = wheel_first(engine->queue, engine->now_ns);
-    return heap->count > 0 && (!near || time_of(&heap->entries[1]) <= near->at_ns)
-               ? heap->entries[1].task
-               : near;
+    const struct weft_queue *queue = engine->queue;
+    struct weft_task *other = wheel_first(&queue->wheels[false], engine->now_ns);
+    struct weft_task *brief = wheel_first(&queue->wheels[true], engine->now_ns);
+    if (brief && (!other || brief->at_ns <= other->at_ns)) {
+        return brief;
+    }
+    return other || queue->heap.count == 0 ? other : queue->heap.entries[1].task;
+}
+
+static void set_clock(struct weft_engine *engine, uint64_t now_ns)
+{
+    struct heap *heap = &engine->queue->heap;
+    engine->now_ns = now_ns;
+    while (heap->count > 0 && time_of(&heap->entries[1]) - now_ns < WHEEL_NS) {
+        struct weft_task *task = heap->entries[1].task;
+        remove_slot(heap, 1);
+        wheel_add(&engine->queue->wheels[task->brief], task);
+    }
 }
 
 static uint32_t decide_calmly(struct weft_strategy *strategy, const struct weft_choice *choice)
@@ -147,7 +107,10 @@ struct weft_engine *weft_engine_create(struct weft_strategy *strategy)
     engine->strategy = strategy ? strategy : &calm;
     engine->heap = weft_heap_create(NULL);
     engine->queue = weft_need(malloc(sizeof *engine->queue));
-    memset(engine->queue, 0, offsetof(struct weft_queue, buckets));
+    engine->queue->heap = (struct heap){0};
+    engine->queue->scheduled = 0;
+    wheel_init(&engine->queue->wheels[false]);
+    wheel_init(&engine->queue->wheels[true]);
     engine->actors = weft_actors_create(engine);
     engine->journal = weft_journal_create();
     engine->verdict = WEFT_NEW(struct weft_verdict);
@@ -171,8 +134,9 @@ void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, ui
     struct weft_queue *queue = engine->queue;
     weft_engine_cancel(engine, task);
     task->at_ns = at_ns;
+    task->stage = 0;
     if (at_ns - engine->now_ns < WHEEL_NS) {
-        wheel_add(queue, task);
+        wheel_add(&queue->wheels[task->brief], task);
         return;
     }
     struct heap *heap = &queue->heap;
@@ -183,13 +147,13 @@ void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, ui
 void weft_engine_schedule_next(struct weft_engine *engine, struct weft_task *task)
 {
     weft_engine_schedule(engine, task, engine->now_ns);
-    engine->queue->buckets[engine->now_ns % WHEEL_NS] = task;
+    engine->queue->wheels[task->brief].buckets[engine->now_ns % WHEEL_NS] = task;
 }
 
 void weft_engine_cancel(struct weft_engine *engine, struct weft_task *task)
 {
     if (task->slot == IN_WHEEL) {
-        wheel_remove(engine->queue, task);
+        wheel_remove(&engine->queue->wheels[task->brief], task);
     } else if (weft_task_scheduled(task)) {
         remove_slot(&engine->queue->heap, task->slot);
     }
@@ -209,15 +173,26 @@ uint64_t weft_engine_next_ns(const struct weft_engine *engine)
 }
 
 /* In a large run, a task has left the cache by the time that it is due, and so has what it uses. */
-static void fetch_ahead(const struct weft_engine *engine)
+static void look_ahead(struct weft_engine *engine)
 {
-    const struct weft_task *next = wheel_first(engine->queue, engine->now_ns);
-    if (next) {
-        __builtin_prefetch(next->hints[0]);
-        __builtin_prefetch(next->hints[1]);
-        __builtin_prefetch(next->next);
-        __builtin_prefetch((const char *)next->next + 64);
-        __builtin_prefetch((const char *)next->next + 128);
+    const struct wheel *wheel = &engine->queue->wheels[false];
+    struct weft_task *first = wheel_first(wheel, engine->now_ns);
+    struct weft_task *task = first;
+    bool expecting = false;
+    for (unsigned distance = 0; task && distance < LOOK_AHEAD_TASKS; distance++) {
+        struct weft_task *next = wheel_next(wheel, task);
+        if (task->stage++ == 0) {
+            weft_cache_fetch(task, TASK_OWNER_BYTES);
+            weft_cache_fetch(next, sizeof *next);
+            return;
+        }
+        const struct weft_footprint *footprint =
+            task->prepare ? task->prepare(task, task->stage - 2) : NULL;
+        if (footprint && footprint != engine->cache.current && !expecting) {
+            weft_cache_expect(&engine->cache, footprint);
+            expecting = true;
+        }
+        task = next == first ? NULL : next;
     }
 }
 
@@ -227,9 +202,12 @@ bool weft_engine_step(struct weft_engine *engine, uint64_t limit_ns)
     if (engine->stopped || !task || task->at_ns > WEFT_MIN(limit_ns, WEFT_NEVER - 1)) {
         return false;
     }
-    engine->now_ns = task->at_ns;
     weft_engine_cancel(engine, task);
-    fetch_ahead(engine);
+    set_clock(engine, task->at_ns);
+    weft_cache_fetch(task->next, 2 * sizeof *task);
+    if (engine->crowded && !task->brief) {
+        look_ahead(engine);
+    }
     task->run(task);
     return true;
 }
@@ -237,7 +215,7 @@ bool weft_engine_step(struct weft_engine *engine, uint64_t limit_ns)
 void weft_engine_advance(struct weft_engine *engine, uint64_t to_ns)
 {
     uint64_t next_ns = weft_engine_next_ns(engine);
-    engine->now_ns = WEFT_MAX(engine->now_ns, WEFT_MIN(to_ns, next_ns));
+    set_clock(engine, WEFT_MAX(engine->now_ns, WEFT_MIN(to_ns, next_ns)));
 }
 
 void weft_engine_stop(struct weft_engine *engine)

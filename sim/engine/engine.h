@@ -19,11 +19,19 @@ struct weft_strategy;
 struct weft_task {
     void (*run)(struct weft_task *task);
     uint64_t at_ns;
-    uint32_t slot;          /* 0 unless scheduled. */
+    uint32_t slot;  /* 0 unless scheduled. */
+    uint16_t stage; /* How often the engine has looked ahead to it. */
+    /* Optional: it takes next to no work, and goes before others of its time. Set while
+     * unscheduled. */
+    bool brief;
     struct weft_task *next; /* Of those with the same time, in a circle. */
     struct weft_task *previous;
-    /* Optional: memory that `run` will need, which is fetched while the task before it runs. */
-    const void *hints[2];
+    /*
+     * Optional, and called in large runs only: fetches into the cache what `run` will need, while
+     * other tasks run. Each stage, from 0, follows one more pointer. The last gives the footprint
+     * of the process that will work, and may be repeated.
+     */
+    struct weft_footprint *(*prepare)(struct weft_task *task, unsigned stage);
 };
 
 /* Read these freely; only sim/engine writes them. */
@@ -37,6 +45,8 @@ struct weft_engine {
     struct weft_sites *sites;
     struct weft_journal *journal;
     struct weft_verdict *verdict;
+    bool crowded; /* Its processes do not all fit in the cache. */
+    struct weft_cache cache;
 };
 
 /* `strategy` answers the run's choices and outlives it. NULL answers 0 to all. */
@@ -48,10 +58,7 @@ void weft_engine_destroy(struct weft_engine *engine);
 /* Tasks with one time run in the order scheduled. A scheduled task is moved. */
 void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, uint64_t at_ns);
 
-/*
- * Runs it now, ahead of the tasks scheduled for now in the last 4 us, so that it finds in the cache
- * what the current one has touched.
- */
+/* Runs it now, ahead of the others, so that it finds in the cache what the current one touched. */
 void weft_engine_schedule_next(struct weft_engine *engine, struct weft_task *task);
 
 /* Does nothing if it is not scheduled. */

@@ -2,23 +2,20 @@
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "core/base/list.h"
 #include "sim/engine/memory.h"
 
 enum {
-    COARSE_GRAIN = 64,
+    /* Above the fine classes, there are this many for each doubling. */
+    STEPS = 8,
     FINE_CLASSES = WEFT_HEAP_FINE_BYTES / WEFT_HEAP_GRAIN,
-    SMALL_BYTES = WEFT_HEAP_FINE_BYTES + (WEFT_HEAP_CLASSES - FINE_CLASSES) * COARSE_GRAIN,
-    /* A heap's first extent, which holds a rank and its first few connections. */
-    HOME_BYTES = 28 << 10,
-    /* After so many visits to others, it has probably left the cache. */
-    EVICTING_VISITS = 600,
-    /* A heap grows by this, and the run's supply by a quarter, within these bounds. */
-    SLAB_BYTES = 2048,
+    SMALL_BYTES = WEFT_HEAP_FINE_BYTES << (WEFT_HEAP_CLASSES - FINE_CLASSES) / STEPS,
+    FIRST_SLAB_BYTES = 3072,
+    SLAB_BYTES = 1024,
     FIRST_SUPPLY_BYTES = 112 << 10,
-    LARGEST_SUPPLY_BYTES = 4 << 20,
-    LINE_BYTES = 64,
+    LARGEST_SUPPLY_BYTES = 512 << 10,
     PAGE_BYTES = 4096,
     FEWEST_PAGES = 2,
     MOST_PAGES = 16,
@@ -49,11 +46,9 @@ struct supply {
 
 struct weft_heap_source {
     LIST_HEAD(, large) blocks;
-    struct supply homes;
     struct supply slabs;
     struct supply pages;
     struct weft_heap *first;
-    uint64_t visits;
     struct weft_map pages_by_address;
     struct pages *free_pages[MOST_PAGES + 1];
 };
@@ -65,15 +60,23 @@ static void *take_large(struct weft_heap_source *source, size_t bytes)
     return large + 1;
 }
 
-static char *draw(struct weft_heap_source *source, struct supply *supply, size_t bytes,
-                  size_t alignment)
+static void restock(struct weft_heap_source *source, struct supply *supply)
+{
+    supply->left = WEFT_MIN(WEFT_MAX(supply->total / 16, FIRST_SUPPLY_BYTES), LARGEST_SUPPLY_BYTES);
+    supply->left -= supply->left % PAGE_BYTES;
+    supply->unused = take_large(source, supply->left + PAGE_BYTES);
+    supply->unused += -(uintptr_t)supply->unused % PAGE_BYTES;
+    /* Slabs are soon filled, and one call maps their pages for less than a fault on each. */
+    if (supply == &source->slabs && supply->total >= LARGEST_SUPPLY_BYTES) {
+        madvise(supply->unused, supply->left, MADV_POPULATE_WRITE);
+    }
+    supply->total += supply->left;
+}
+
+static char *draw(struct weft_heap_source *source, struct supply *supply, size_t bytes)
 {
     if (supply->left < bytes) {
-        supply->left =
-            WEFT_MIN(WEFT_MAX(supply->total / 4, FIRST_SUPPLY_BYTES), LARGEST_SUPPLY_BYTES);
-        supply->total += supply->left;
-        supply->unused = take_large(source, supply->left + alignment);
-        supply->unused += -(uintptr_t)supply->unused % alignment;
+        restock(source, supply);
     }
     supply->left -= bytes;
     supply->unused += bytes;
@@ -83,14 +86,12 @@ static char *draw(struct weft_heap_source *source, struct supply *supply, size_t
 struct weft_heap *weft_heap_create(struct weft_heap *kin)
 {
     struct weft_heap_source *source = kin ? kin->source : WEFT_NEW(struct weft_heap_source);
-    char *home = draw(source, &source->homes, HOME_BYTES, PAGE_BYTES);
-    struct weft_heap *heap = (struct weft_heap *)home;
-    char *unused = home + sizeof *heap + -sizeof *heap % WEFT_HEAP_GRAIN;
+    char *slab = draw(source, &source->slabs, FIRST_SLAB_BYTES);
+    struct weft_heap *heap = (struct weft_heap *)slab;
     *heap = (struct weft_heap){.source = source,
-                               .unused = unused,
-                               .end = home + HOME_BYTES,
-                               .home_end = unused,
-                               .visit = ++source->visits};
+                               .unused = slab + sizeof *heap + -sizeof *heap % WEFT_HEAP_GRAIN,
+                               .end = slab + FIRST_SLAB_BYTES};
+    weft_footprint_add(&heap->footprint, slab, heap->end);
     if (!kin) {
         source->first = heap;
     }
@@ -108,47 +109,35 @@ void weft_heap_destroy(struct weft_heap *heap)
     free(source);
 }
 
-/* The processor would drop most of so many prefetches. */
-static void sweep(const volatile char *start, const char *end)
-{
-    for (; start < end; start += LINE_BYTES) {
-        (void)*start;
-    }
-}
-
-void weft_heap_visit(struct weft_heap *heap)
-{
-    uint64_t others = heap->source->visits - heap->visit;
-    heap->source->visits += others > 0;
-    heap->visit = heap->source->visits;
-    if (WEFT_HEAP_POOLS && others > EVICTING_VISITS) {
-        sweep(heap->annex, heap->annex_end);
-        sweep((char *)heap, heap->home_end);
-    }
-}
-
 /* Rounds `*bytes` up to the size of its class. */
 static struct weft_heap_block **free_list(struct weft_heap *heap, size_t *bytes)
 {
-    if (*bytes <= WEFT_HEAP_FINE_BYTES) {
-        *bytes += -*bytes % WEFT_HEAP_GRAIN;
-        return &heap->free[*bytes / WEFT_HEAP_GRAIN - 1];
+    size_t class = 0;
+    size_t grain = WEFT_HEAP_GRAIN;
+    for (size_t floor = WEFT_HEAP_FINE_BYTES; *bytes > floor; floor *= 2) {
+        class = class == 0 ? FINE_CLASSES - STEPS : class + STEPS;
+        grain = floor / STEPS;
     }
-    *bytes += -*bytes % COARSE_GRAIN;
-    return &heap->free[FINE_CLASSES + (*bytes - WEFT_HEAP_FINE_BYTES) / COARSE_GRAIN - 1];
+    *bytes += -*bytes & (grain - 1);
+    return &heap->free[class + (*bytes >> __builtin_ctzl(grain)) - 1];
 }
 
-static void extend(struct weft_heap *heap)
+/* While one heap alone grows, its slabs join. */
+static void extend(struct weft_heap *heap, size_t bytes)
 {
-    char *slab = draw(heap->source, &heap->source->slabs, SLAB_BYTES, COARSE_GRAIN);
+    struct supply *slabs = &heap->source->slabs;
+    size_t rest = (size_t)(heap->end - heap->unused);
+    bytes -= slabs->unused == heap->end && slabs->left >= bytes + SLAB_BYTES ? rest : 0;
+    bytes = WEFT_MAX(bytes + -bytes % WEFT_LINE_BYTES, SLAB_BYTES);
+    char *slab = draw(heap->source, slabs, bytes);
     if (slab != heap->end) {
-        if (heap->unused != heap->end) {
-            size_t rest = (size_t)(heap->end - heap->unused);
+        if (rest > 0) {
             weft_heap_give(heap, heap->unused, WEFT_MIN(rest, WEFT_HEAP_FINE_BYTES));
         }
         heap->unused = slab;
     }
-    heap->end = slab + SLAB_BYTES;
+    heap->end = slab + bytes;
+    weft_footprint_add(&heap->footprint, slab, heap->end);
 }
 
 void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes)
@@ -163,12 +152,9 @@ void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes)
         return block;
     }
     if ((uintptr_t)heap->end - (uintptr_t)heap->unused < bytes) {
-        extend(heap);
+        extend(heap, bytes);
     }
     heap->unused += bytes;
-    if (heap->end == (char *)heap + HOME_BYTES) {
-        heap->home_end = heap->unused;
-    }
     return heap->unused - bytes;
 }
 
@@ -193,7 +179,7 @@ static void *take_pages(struct weft_heap_source *source, size_t count)
         source->free_pages[count] = pages->next_free;
         return pages->memory;
     }
-    char *memory = draw(source, &source->pages, count * PAGE_BYTES, PAGE_BYTES);
+    char *memory = draw(source, &source->pages, count * PAGE_BYTES);
     pages = weft_heap_map_get(source->first, &source->pages_by_address, (uintptr_t)memory,
                               sizeof *pages);
     *pages = (struct pages){memory, count, NULL};
@@ -256,15 +242,21 @@ void *weft_heap_grow(struct weft_heap *heap, void *array, uint32_t *capacity, si
     return moved;
 }
 
+void weft_heap_map_clear(struct weft_heap *heap, struct weft_map *map)
+{
+    if (map->slots) {
+        weft_heap_give(heap, map->slots, map->capacity * sizeof *map->slots);
+    }
+    *map = (struct weft_map){0};
+}
+
 void weft_heap_map_add(struct weft_heap *heap, struct weft_map *map, uint64_t key, void *object)
 {
     if (weft_map_full(map)) {
         struct weft_map old = *map;
         uint32_t capacity = weft_map_next_capacity(map);
         weft_map_move(map, weft_heap_take_zeroed(heap, capacity * sizeof *map->slots), capacity);
-        if (old.slots) {
-            weft_heap_give(heap, old.slots, old.capacity * sizeof *old.slots);
-        }
+        weft_heap_map_clear(heap, &old);
     }
     weft_map_put(map, key, object);
 }

@@ -11,25 +11,22 @@
 #include <string.h>
 
 #include "core/base/map.h"
+#include "sim/engine/cache.h"
 
 /* Under AddressSanitizer every block comes from malloc, so that misuse shows. */
 #define WEFT_HEAP_POOLS (!WEFT_ADDRESS_SANITIZER)
 
-enum { WEFT_HEAP_GRAIN = 16, WEFT_HEAP_FINE_BYTES = 448, WEFT_HEAP_CLASSES = 37 };
+enum { WEFT_HEAP_GRAIN = 16, WEFT_HEAP_FINE_BYTES = 512, WEFT_HEAP_CLASSES = 48 };
 
 struct weft_heap_block {
     struct weft_heap_block *next;
 };
 
-/* Its fields are private. */
 struct weft_heap {
+    struct weft_footprint footprint; /* Its oldest blocks. The other fields are private. */
     struct weft_heap_source *source;
     char *unused;
     char *end;
-    char *home_end;    /* Of what has been used of its first extent, which starts with this. */
-    const char *annex; /* See weft_heap_annex. */
-    const char *annex_end;
-    uint64_t visit; /* The run's count of visits, at its last. */
     struct weft_heap_block *free[WEFT_HEAP_CLASSES];
 };
 
@@ -38,19 +35,6 @@ struct weft_heap *weft_heap_create(struct weft_heap *kin);
 
 /* Frees every heap of its run. */
 void weft_heap_destroy(struct weft_heap *heap);
-
-/*
- * Its process is about to work. If many others have since it last did, this brings the heap's first
- * pages back into the cache in one sweep, which costs a fraction of missing their lines one by one.
- */
-void weft_heap_visit(struct weft_heap *heap);
-
-/* Each visit is to bring back this memory too, which must last as long as there are visits. */
-static inline void weft_heap_annex(struct weft_heap *heap, const char *start, const char *end)
-{
-    heap->annex = start;
-    heap->annex_end = end;
-}
 
 void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes);
 void weft_heap_give_slowly(struct weft_heap *heap, void *memory, size_t bytes);
@@ -104,6 +88,9 @@ void *weft_heap_grow(struct weft_heap *heap, void *array, uint32_t *capacity, si
 
 /* As weft_map_add, for a map whose slots are in this heap. */
 void weft_heap_map_add(struct weft_heap *heap, struct weft_map *map, uint64_t key, void *object);
+
+/* Empties such a map, without freeing its objects. */
+void weft_heap_map_clear(struct weft_heap *heap, struct weft_map *map);
 
 /* The object under that key in such a map. If there is none, it adds a zeroed one of `bytes`. */
 static inline void *weft_heap_map_get(struct weft_heap *heap, struct weft_map *map, uint64_t key,

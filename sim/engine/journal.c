@@ -6,13 +6,6 @@
 #include "core/base/random.h"
 #include "sim/engine/parts.h"
 
-/* An event as it is hashed. It has no padding. */
-struct hashed {
-    uint64_t time_ns;
-    uint64_t actor_and_type;
-    int64_t values[WEFT_EVENT_FIELDS];
-};
-
 struct subscription {
     weft_listener *listener;
     void *context;
@@ -24,12 +17,10 @@ struct audience {
     size_t capacity;
 };
 
-enum { BATCH_EVENTS = 64, EVERY_TYPE = 0 };
+enum { EVERY_TYPE = 0 };
 
 struct weft_journal {
-    uint64_t digest; /* Of the batches before this one. */
-    size_t batched;
-    struct hashed batch[BATCH_EVENTS];
+    uint64_t digest;
     struct audience audiences[]; /* By the type's index. */
 };
 
@@ -70,6 +61,12 @@ bool weft_journal_is_awaited(const struct weft_engine *engine, const struct weft
     return engine->journal->audiences[type->index].count > 0;
 }
 
+bool weft_journal_is_heard(const struct weft_engine *engine, const struct weft_event_type *type)
+{
+    return engine->journal->audiences[EVERY_TYPE].count > 0 ||
+           weft_journal_is_awaited(engine, type);
+}
+
 static void tell(const struct audience *audience, struct weft_actor *actor,
                  const struct weft_event *event)
 {
@@ -78,31 +75,36 @@ static void tell(const struct audience *audience, struct weft_actor *actor,
     }
 }
 
-void weft_journal_announce(struct weft_actor *actor, const struct weft_event *event)
+__attribute__((noinline)) void weft_journal_announce(struct weft_actor *actor,
+                                                     const struct weft_event *event)
 {
     const struct weft_journal *journal = actor->engine->journal;
     tell(&journal->audiences[EVERY_TYPE], actor, event);
     tell(&journal->audiences[event->type->index], actor, event);
 }
 
-uint64_t weft_journal_digest(struct weft_engine *engine)
+uint64_t weft_journal_digest(const struct weft_engine *engine)
 {
-    const struct weft_journal *journal = engine->journal;
-    return weft_mix(journal->digest,
-                    weft_hash_bytes(journal->batch, journal->batched * sizeof *journal->batch));
+    return engine->journal->digest;
 }
 
-void weft_record(struct weft_actor *actor, const struct weft_event *event)
+/* Inlined, the hash works on registers. A copy would wait for the caller's stores to finish. */
+__attribute__((flatten)) void weft_record(struct weft_actor *actor, const struct weft_event *event)
 {
     struct weft_engine *engine = actor->engine;
     struct weft_journal *journal = engine->journal;
-    if (journal->batched == BATCH_EVENTS) {
-        journal->digest = weft_journal_digest(engine);
-        journal->batched = 0;
+    const int64_t *values = event->values;
+    const int64_t hashed[2 + WEFT_EVENT_FIELDS] = {(int64_t)engine->now_ns,
+                                                   (int64_t)(actor->key ^ event->type->name_hash),
+                                                   values[0],
+                                                   values[1],
+                                                   values[2],
+                                                   values[3],
+                                                   values[4],
+                                                   values[5]};
+    journal->digest = XXH3_64bits_withSeed(hashed, sizeof hashed, journal->digest);
+    weft_cache_tick(&engine->cache);
+    if (weft_journal_is_heard(engine, event->type)) {
+        weft_journal_announce(actor, event);
     }
-    struct hashed *hashed = &journal->batch[journal->batched++];
-    hashed->time_ns = engine->now_ns;
-    hashed->actor_and_type = actor->key ^ event->type->name_hash;
-    memcpy(hashed->values, event->values, sizeof hashed->values);
-    weft_journal_announce(actor, event);
 }

@@ -20,8 +20,11 @@ void weft_journal_listen(struct weft_engine *engine, const struct weft_event_typ
 /* Whether anything listens for that type in particular. */
 bool weft_journal_is_awaited(const struct weft_engine *engine, const struct weft_event_type *type);
 
+/* Whether anything would hear such an event, and so might read its detail. */
+bool weft_journal_is_heard(const struct weft_engine *engine, const struct weft_event_type *type);
+
 /* The digest of the events so far. */
-uint64_t weft_journal_digest(struct weft_engine *engine);
+uint64_t weft_journal_digest(const struct weft_engine *engine);
 
 /* The word for an enumerated field's value, or NULL. */
 const char *weft_event_word(const struct weft_event_field *field, int64_t value);

@@ -32,6 +32,8 @@ struct weft_transfer {
     /* Whether faults that name datagrams apply, or those that name connections. */
     bool datagram;
 
+    /* Optional: as a task's, for `arrived`. */
+    struct weft_footprint *(*prepare)(struct weft_transfer *transfer, unsigned stage);
     /* Optional: the last packet has left the sender's port. */
     void (*departed)(struct weft_transfer *transfer);
     /*

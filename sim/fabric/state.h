@@ -41,6 +41,7 @@ struct weft_piece {
     uint32_t outages; /* Of its two ends, when it left. */
     struct weft_stream *stream;
     struct weft_shipment *shipment;
+    struct weft_transfer *transfer;
     uint32_t first;
     uint32_t count;
     struct weft_fate fate;

@@ -138,11 +138,24 @@ static uint64_t draw_delay_ns(const struct weft_piece *piece)
                                                   WEFT_CHOICE_PACKET_DELAY, transfer->max_delay_ns);
 }
 
+static struct weft_footprint *prepare_landing(struct weft_task *task, unsigned stage)
+{
+    struct weft_piece *piece = WEFT_CONTAINER_OF(task, struct weft_piece, task);
+    struct weft_transfer *transfer = piece->transfer;
+    if (stage == 0) {
+        weft_cache_fetch(piece->stream, sizeof *piece->stream);
+        weft_cache_fetch(piece->shipment, sizeof *piece->shipment);
+        weft_cache_fetch(transfer, 2 * sizeof *transfer);
+        return NULL;
+    }
+    return transfer->prepare ? transfer->prepare(transfer, stage - 1) : NULL;
+}
+
 static void schedule_landing(struct weft_piece *piece, uint64_t at_ns)
 {
     piece->task.run = land;
-    piece->task.hints[0] = piece->stream;
-    piece->task.hints[1] = piece->shipment;
+    piece->task.brief = false;
+    piece->task.prepare = prepare_landing;
     weft_engine_schedule(piece->fabric->engine, &piece->task, at_ns);
 }
 
@@ -169,7 +182,7 @@ static uint64_t cross_link(struct weft_piece *piece)
                          weft_fabric_ns_at(fabric, piece->passage.tail_ps + piece->after_ps));
     } else {
         piece->task.run = reach_switch;
-        piece->task.hints[0] = &fabric->links[piece->links[piece->hop]];
+        piece->task.brief = true;
         weft_engine_schedule(fabric->engine, &piece->task,
                              weft_fabric_ns_at(fabric, piece->passage.head_ps));
     }
@@ -206,6 +219,7 @@ static struct weft_piece *add_piece(struct weft_stream *stream, struct weft_ship
     piece->level = stream->level;
     piece->stream = stream;
     piece->shipment = shipment;
+    piece->transfer = shipment->transfer;
     piece->first = shipment->next_packet;
     piece->count = count;
     piece->hop = 0;

@@ -93,11 +93,17 @@ static bool is_held(struct weft_resident *resident)
     return resident->stalled;
 }
 
+static struct weft_footprint *prepare_turn(struct weft_task *task, unsigned stage)
+{
+    (void)stage;
+    return &WEFT_CONTAINER_OF(task, struct weft_resident, turn)->heap->footprint;
+}
+
 static void take_turn(struct weft_task *task)
 {
     struct weft_resident *resident = WEFT_CONTAINER_OF(task, struct weft_resident, turn);
     uint64_t next_ns = 0;
-    weft_heap_visit(resident->heap);
+    weft_cache_visit(&engine_of(resident)->cache, &resident->heap->footprint);
     if (resident->phase == WEFT_RESIDENT_LIVING && !is_held(resident)) {
         current = resident;
         weft_verbs_use_port(&resident->port);
@@ -185,6 +191,7 @@ struct weft_resident *weft_resident_create(struct weft_residents *residents, str
     resident->residents = residents;
     resident->name = name;
     resident->turn.run = take_turn;
+    resident->turn.prepare = prepare_turn;
     weft_descriptors_init(&resident->descriptors, actor->heap, wake);
     weft_resident_attach_device(resident);
 

@@ -238,8 +238,8 @@ static void annex_stack(const struct weft_fiber *fiber)
 {
     const char *left = fiber->context;
     bool own = left >= fiber->stack + WARMED_BELOW_BYTES && left < fiber->stack_top;
-    weft_heap_annex(fiber->actor->heap, own ? left - WARMED_BELOW_BYTES : NULL,
-                    own ? WEFT_MIN(left + WARMED_ABOVE_BYTES, fiber->stack_top) : NULL);
+    weft_footprint_set_stack(&fiber->actor->heap->footprint, own ? left - WARMED_BELOW_BYTES : NULL,
+                             own ? WEFT_MIN(left + WARMED_ABOVE_BYTES, fiber->stack_top) : NULL);
 }
 
 static uint64_t step(struct weft_program *program)
@@ -301,7 +301,7 @@ static void ended(struct weft_program *program, const struct weft_exit *exit)
         write_coverage(fiber);
     }
     fiber->ended = true;
-    weft_heap_annex(fiber->actor->heap, NULL, NULL);
+    weft_footprint_set_stack(&fiber->actor->heap->footprint, NULL, NULL);
     if (fiber->cwd != fiber->fibers->cwd) {
         scheduler.cwd = NULL;
     }

@@ -14,14 +14,15 @@ struct job {
 static struct weft_engine *engine;
 static struct job jobs[TASKS];
 
-/* The model is a search for the smallest time and order. */
+/* The model is a search for the smallest time, then a brief task, then the smallest order. */
 static void check_is_first(struct weft_task *task)
 {
     struct job *job = WEFT_CONTAINER_OF(task, struct job, task);
     bool first = job->order != 0 && job->at_ns == engine->now_ns;
     for (const struct job *other = jobs; other < jobs + TASKS; other++) {
-        first &= other->order == 0 || other->at_ns > job->at_ns ||
-                 (other->at_ns == job->at_ns && other->order >= job->order);
+        bool later = other->task.brief == task->brief ? other->order >= job->order : task->brief;
+        first &=
+            other->order == 0 || other->at_ns > job->at_ns || (other->at_ns == job->at_ns && later);
     }
     CHECK(first);
     job->order = 0;
@@ -30,19 +31,22 @@ static void check_is_first(struct weft_task *task)
 WEFT_TEST(engine, tasks_run_by_time_and_then_by_order_of_scheduling)
 {
     engine = weft_engine_create(NULL);
+    engine->crowded = true;
     struct weft_random random = {.seed = 1};
     for (uint64_t turn = 1; turn < 20000; turn++) {
         struct job *job = &jobs[weft_random_below(&random, TASKS)];
         uint64_t action = weft_random_below(&random, 8);
         if (action < 5) {
             job->task.run = check_is_first;
-            job->at_ns = engine->now_ns + weft_random_below(&random, 20) * 10000;
+            job->task.brief = (job - jobs) % 3 == 0;
+            job->at_ns = engine->now_ns + weft_random_below(&random, 20) * 512;
             job->order = turn;
             weft_engine_schedule(engine, &job->task, job->at_ns);
             CHECK_EQUAL(weft_engine_task_ns(engine, &job->task), job->at_ns);
         } else if (action == 5) {
             weft_engine_cancel(engine, &job->task);
             job->order = 0;
+            weft_engine_advance(engine, engine->now_ns + 1024);
         } else {
             weft_engine_step(engine, WEFT_NEVER);
         }
