@@ -3,8 +3,9 @@
 #   BACKEND=sim|verbs   build one back end        BUILD=DIR    where products go
 #   OPT=-O0             optimisation flags        WERROR=yes   warnings are errors
 #   SANITIZE=yes        ASan and UBSan            DEPS=no      never install packages
+#   TUNED=no            skip the worker's training run, for a quicker build of a slower simulator
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 BACKEND ?= sim verbs
 BUILD ?= build
 OPT ?= -O2

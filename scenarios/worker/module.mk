@@ -5,9 +5,13 @@ PRODUCTS_sim += $(BUILD)/libexec/weft/weft-sim
 $(BUILD)/bin/weft: $(call object_of,scenarios/worker/weft_main.c)
 	$(call step,LINK) $(LINK) $^ -o $@
 
-$(BUILD)/libexec/weft/weft-sim: $(call object_of,scenarios/worker/sim_main.c) $(sort \
-		$(CORE_OBJECTS) $(TRANSPORT_OBJECTS) $(SIM_OBJECTS) $(SCENARIO_OBJECTS) $(SIM_RUNNER_OBJECTS))
-	$(call step,LINK) $(LINK) $(filter %.o,$^) -o $@ $(SIM_WORKER_FLAGS) $(SCENARIO_LIBS) $(SIM_LIBS)
+WORKER_OBJECTS := $(call object_of,scenarios/worker/sim_main.c) $(sort \
+	$(CORE_OBJECTS) $(TRANSPORT_OBJECTS) $(SIM_OBJECTS) $(SCENARIO_OBJECTS) $(SIM_RUNNER_OBJECTS))
+WORKER_LIBS = $(SCENARIO_LIBS) $(SIM_LIBS)
+include scenarios/worker/tuning.mk
+
+$(BUILD)/libexec/weft/weft-sim: $(if $(filter yes,$(TUNED)),$(call worker_with,tuned),$(WORKER_OBJECTS))
+	$(call step,LINK) $(LINK) $(if $(filter yes,$(TUNED)),$(TUNED_LINK_FLAGS)) $(filter %.o,$^) -o $@ $(WORKER_LIBS)
 
 XML_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libxml-2.0))
 $(call object_of,scenarios/report/junit_main.c): WEFT_CPPFLAGS += $(XML_FLAGS)

@@ -35,7 +35,7 @@ def copy(names: list[str], source: Path, target: Path) -> None:
 
 
 def build(scratch: Path) -> None:
-    subprocess.run(["make", "--silent", "BUILD=build", "build/libexec/weft/weft-sim"], cwd=scratch,
+    subprocess.run(["make", "--silent", "BUILD=build", "TUNED=no", "build/libexec/weft/weft-sim"], cwd=scratch,
                    check=True, stdout=subprocess.DEVNULL, close_fds=False)
 
 
