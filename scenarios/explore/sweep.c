@@ -47,7 +47,7 @@ struct worker {
 struct early {
     uint64_t number;
     struct weft_result *result;
-    TAILQ_ENTRY(early) link;
+    RB_ENTRY(early) node;
 };
 
 struct crew {
@@ -55,9 +55,16 @@ struct crew {
     struct board *board;
     struct worker *workers;
     struct pollfd *pipes;
-    uint64_t reported;                /* The next number to pass on. */
-    TAILQ_HEAD(earlies, early) early; /* By number. */
+    uint64_t reported; /* The next number to pass on. */
+    RB_HEAD(earlies, early) early;
 };
+
+static int compare_numbers(const struct early *a, const struct early *b)
+{
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+WEFT_RB_GENERATE(earlies, early, node, compare_numbers)
 
 static void send_dispatch(FILE *out, uint64_t number, const struct weft_result *result)
 {
@@ -154,18 +161,10 @@ static void pass_on(struct crew *crew, uint64_t number, struct weft_result *resu
     struct weft_sweep *sweep = crew->sweep;
     struct early *early = WEFT_NEW(struct early);
     *early = (struct early){.number = number, .result = result};
-    struct early *before = TAILQ_LAST(&crew->early, earlies);
-    while (before && before->number > number) {
-        before = TAILQ_PREV(before, earlies, link);
-    }
-    if (before) {
-        TAILQ_INSERT_AFTER(&crew->early, before, early, link);
-    } else {
-        TAILQ_INSERT_HEAD(&crew->early, early, link);
-    }
-    while ((early = TAILQ_FIRST(&crew->early)) && early->number == crew->reported &&
+    RB_INSERT(earlies, &crew->early, early);
+    while ((early = RB_MIN(earlies, &crew->early)) && early->number == crew->reported &&
            early->number < sweep->end) {
-        TAILQ_REMOVE(&crew->early, early, link);
+        RB_REMOVE(earlies, &crew->early, early);
         crew->reported++;
         sweep->finished(sweep, early->number, early->result);
         free(early->result);
@@ -297,8 +296,8 @@ static void disband(struct crew *crew)
         }
     }
     struct early *early;
-    while ((early = TAILQ_FIRST(&crew->early))) {
-        TAILQ_REMOVE(&crew->early, early, link);
+    while ((early = RB_ROOT(&crew->early))) {
+        RB_REMOVE(earlies, &crew->early, early);
         discard(early->result);
         free(early);
     }
@@ -314,7 +313,6 @@ uint64_t weft_sweep_run(struct weft_sweep *sweep)
                         .workers = weft_sim_calloc(sweep->jobs, sizeof *crew.workers),
                         .pipes = weft_sim_calloc(sweep->jobs, sizeof *crew.pipes),
                         .reported = sweep->first};
-    TAILQ_INIT(&crew.early);
     crew.board->next = sweep->first;
     crew.board->end = sweep->end;
     for (unsigned job = 0; job < sweep->jobs; job++) {
