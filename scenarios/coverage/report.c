@@ -13,7 +13,7 @@
 char *weft_coverage_scratch(void)
 {
     char *error;
-    char *scratch = weft_scratch_create(&error);
+    char *scratch = weft_scratch_create("weft-", &error);
     if (!scratch) {
         fprintf(stderr, "error: %s\n", error);
         free(error);

@@ -26,12 +26,6 @@ enum { ABANDONED_AFTER_S = 60 };
 static struct weft_workspace spare;
 static pid_t spare_owner;
 
-static const char *parent_folder(void)
-{
-    const char *parent = getenv("TMPDIR");
-    return parent && parent[0] == '/' ? parent : "/tmp";
-}
-
 static bool copy_file(const char *from, const char *to, mode_t mode)
 {
     int source = open(from, O_RDONLY | O_CLOEXEC);
@@ -91,33 +85,31 @@ static char *copy_into(const char *folder, const char *path)
     return error;
 }
 
-static bool make_folders(struct weft_workspace *workspace)
+/* Returns NULL, or a message. */
+static char *make_folders(struct weft_workspace *workspace)
 {
     if (spare.root && spare_owner == getpid()) {
         *workspace = spare;
         spare = (struct weft_workspace){0};
-        return true;
+        return NULL;
     }
-    *workspace = (struct weft_workspace){weft_string_format("%s/" PREFIX "XXXXXX", parent_folder()),
-                                         NULL, -1};
-    if (!mkdtemp(workspace->root)) {
-        return false;
+    char *error = NULL;
+    *workspace = (struct weft_workspace){weft_scratch_create(PREFIX, &error), NULL, -1};
+    if (error) {
+        return error;
     }
     workspace->lock = open(workspace->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     flock(workspace->lock, LOCK_EX);
     workspace->tmp = weft_string_format("%s/tmp", workspace->root);
-    return mkdir(workspace->tmp, S_IRWXU) == 0;
+    return mkdir(workspace->tmp, S_IRWXU) == 0
+               ? NULL
+               : weft_string_format("cannot make %s: %s", workspace->tmp, strerror(errno));
 }
 
 char *weft_workspace_create(struct weft_workspace *workspace,
                             const struct weft_program_specs *specs)
 {
-    if (!make_folders(workspace)) {
-        return weft_string_format(
-            "cannot make a folder in %s: %s\nhelp: set TMPDIR to one that you may write to",
-            parent_folder(), strerror(errno));
-    }
-    char *error = NULL;
+    char *error = make_folders(workspace);
     for (size_t i = 0; i < specs->list.count; i++) {
         for (size_t j = 0; !error && j < specs->list.items[i].files.count; j++) {
             error = copy_into(workspace->tmp, specs->list.items[i].files.items[j]);
@@ -128,13 +120,13 @@ char *weft_workspace_create(struct weft_workspace *workspace,
 
 void weft_workspaces_sweep(void)
 {
-    DIR *folder = opendir(parent_folder());
+    DIR *folder = opendir(weft_scratch_parent());
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0 ||
             strlen(entry->d_name) != strlen(PREFIX "XXXXXX")) {
             continue;
         }
-        char *path = weft_string_format("%s/%s", parent_folder(), entry->d_name);
+        char *path = weft_string_format("%s/%s", weft_scratch_parent(), entry->d_name);
         int lock = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         struct stat status;
         if (lock >= 0 && fstat(lock, &status) == 0 && status.st_uid == geteuid() &&

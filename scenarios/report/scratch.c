@@ -10,11 +10,16 @@
 
 #include "scenarios/format/memory.h"
 
-char *weft_scratch_create(char **error)
+const char *weft_scratch_parent(void)
 {
     const char *parent = getenv("TMPDIR");
-    parent = parent && parent[0] == '/' ? parent : "/tmp";
-    char *path = weft_string_format("%s/weft-XXXXXX", parent);
+    return parent && parent[0] == '/' ? parent : "/tmp";
+}
+
+char *weft_scratch_create(const char *prefix, char **error)
+{
+    const char *parent = weft_scratch_parent();
+    char *path = weft_string_format("%s/%sXXXXXX", parent, prefix);
     if (mkdtemp(path)) {
         return path;
     }
