@@ -5,54 +5,91 @@
 
 #include "sim/fabric/simgrid.h"
 
-/* SimGrid's clock runs only while there are flows, and is brought up to date only when needed. */
+/*
+ * SimGrid finds the rates, at a cost that grows with the number of flows. So among many, it is
+ * asked only when this part of them have come or gone, or this part of a flow's time has passed.
+ */
+enum { PATIENCE = 16 };
+
+/* Less than this is not worth another round. */
+enum { DEBT_BYTES_MIN = 256 };
+
 struct weft_flows {
     struct weft_fabric *fabric;
-    struct weft_task wake;
-    uint64_t synced_ns;
-    uint32_t moving;
-    TAILQ_HEAD(, weft_flow) sent; /* SimGrid has finished these, and their owners do not know. */
+    struct weft_task share;
+    TAILQ_HEAD(, weft_flow) moving;
+    uint32_t count;
+    uint32_t changes;  /* Since the rates were found. */
+    uint64_t usual_ns; /* How long the flows took on average, at those rates. */
 };
 
 struct weft_flow {
+    struct weft_task end;
     struct weft_flows *flows;
     struct weft_piece *piece;
     weft_flow_ended *ended;
-    struct weft_simgrid_flow *motion; /* NULL once in `sent`. */
-    uint64_t bytes;
+    struct weft_simgrid_flow *claim;
+    uint64_t bytes; /* Of this round of sending. */
+    double bytes_per_ns;
+    double left; /* As of `counted_ns`. */
+    uint64_t counted_ns;
     TAILQ_ENTRY(weft_flow) link;
-    /* Each link's running totals when this round of sending began. */
+    /* Each link's running totals when this round began. */
     struct mark {
         double fair_ps;
         double taken_ps;
     } marks[];
 };
 
-/* Less than this is not worth another round. */
-enum { DEBT_BYTES_MIN = 256 };
-
-static void note_sent(void *owner)
+static struct weft_engine *engine_of(const struct weft_flow *flow)
 {
-    struct weft_flow *flow = owner;
-    flow->motion = NULL;
-    flow->flows->moving--;
-    TAILQ_INSERT_TAIL(&flow->flows->sent, flow, link);
+    return flow->flows->fabric->engine;
 }
 
-static void catch_up(struct weft_flows *flows)
+static double bytes_left(const struct weft_flow *flow)
 {
-    uint64_t now_ns = flows->fabric->engine->now_ns;
-    if (flows->moving > 0 && now_ns > flows->synced_ns) {
-        weft_simgrid_advance(now_ns - flows->synced_ns, note_sent);
+    double elapsed_ns = (double)(engine_of(flow)->now_ns - flow->counted_ns);
+    return fmax(flow->left - elapsed_ns * flow->bytes_per_ns, 0);
+}
+
+static void send_at_rate(struct weft_flow *flow, double bytes, double bytes_per_ns)
+{
+    /* What is just over a whole nanosecond is so by rounding. No run lasts as long as the limit. */
+    double duration_ns = fmin(fmax(ceil(bytes / bytes_per_ns - 1e-3), 0), 1e18);
+    struct weft_engine *engine = engine_of(flow);
+    flow->left = bytes;
+    flow->bytes_per_ns = bytes_per_ns;
+    flow->counted_ns = engine->now_ns;
+    weft_engine_schedule(engine, &flow->end, engine->now_ns + (uint64_t)duration_ns);
+}
+
+static void share(struct weft_task *task)
+{
+    struct weft_flows *flows = WEFT_CONTAINER_OF(task, struct weft_flows, share);
+    weft_simgrid_share();
+    double total_ns = 0;
+    struct weft_flow *flow;
+    TAILQ_FOREACH(flow, &flows->moving, link) {
+        double bytes_per_ns = weft_simgrid_flow_bytes_per_s(flow->claim) / 1e9;
+        if (bytes_per_ns != flow->bytes_per_ns) {
+            send_at_rate(flow, bytes_left(flow), bytes_per_ns);
+        }
+        total_ns += (double)flow->piece->wire_bytes / bytes_per_ns;
     }
-    flows->synced_ns = now_ns;
+    flows->changes = 0;
+    flows->usual_ns = (uint64_t)fmin(total_ns / WEFT_MAX(flows->count, 1), 1e18);
 }
 
-/* Call before each change. The new rates are found once, after all of this instant's changes. */
-static void prepare_change(struct weft_flows *flows)
+/* The rates are found once, after all of this instant's changes. */
+static void note_changes(struct weft_flows *flows, uint32_t count)
 {
-    catch_up(flows);
-    weft_engine_schedule(flows->fabric->engine, &flows->wake, flows->synced_ns);
+    struct weft_engine *engine = flows->fabric->engine;
+    flows->changes += count;
+    if (flows->changes >= flows->count / PATIENCE) {
+        weft_engine_schedule(engine, &flows->share, engine->now_ns);
+    } else if (!weft_task_scheduled(&flows->share)) {
+        weft_engine_schedule(engine, &flows->share, engine->now_ns + flows->usual_ns / PATIENCE);
+    }
 }
 
 static int32_t weight_of(const struct weft_flow *flow)
@@ -74,8 +111,18 @@ static void enter(struct weft_flow *flow, uint64_t bytes)
         flow->marks[hop] = (struct mark){link->fair_ps, link->taken_ps};
     }
     flow->bytes = bytes;
-    flow->flows->moving++;
-    flow->motion = weft_simgrid_flow_start(stream->from, stream->to, bytes, weight_of(flow), flow);
+}
+
+/* What it gets if no other flow leaves any of its share to spare. */
+static double least_bytes_per_ns(const struct weft_flow *flow)
+{
+    double slowest_ps_per_byte = 0;
+    for (uint32_t hop = 0; hop < flow->piece->stream->route->hops; hop++) {
+        const struct weft_link *link = link_at(flow, hop);
+        double sharers = link->shared ? (double)link->flow_weight / weight_of(flow) : 1;
+        slowest_ps_per_byte = fmax(slowest_ps_per_byte, link->ps_per_byte * sharers);
+    }
+    return WEFT_PS_PER_NS / slowest_ps_per_byte;
 }
 
 /*
@@ -98,77 +145,76 @@ static uint64_t leave(struct weft_flow *flow)
     return (uint64_t)fmin(debt, 0.999 * (double)flow->bytes);
 }
 
-static void wake(struct weft_task *task)
+static struct weft_piece *destroy(struct weft_flow *flow)
 {
-    struct weft_flows *flows = WEFT_CONTAINER_OF(task, struct weft_flows, wake);
-    struct weft_engine *engine = flows->fabric->engine;
-    catch_up(flows);
-    struct weft_flow *flow;
-    while ((flow = TAILQ_FIRST(&flows->sent))) {
-        TAILQ_REMOVE(&flows->sent, flow, link);
-        uint64_t debt = leave(flow);
-        if (debt >= DEBT_BYTES_MIN) {
-            enter(flow, debt);
-        } else {
-            flow->ended(flow->piece);
-            free(flow);
-        }
-    }
-    if (flows->moving > 0 && !weft_task_scheduled(task)) {
-        uint64_t wait_ns = weft_simgrid_next_end_ns();
-        weft_engine_schedule(engine, task, engine->now_ns + WEFT_MAX(wait_ns, 1));
+    struct weft_flows *flows = flow->flows;
+    struct weft_piece *piece = flow->piece;
+    weft_engine_cancel(engine_of(flow), &flow->end);
+    weft_simgrid_flow_stop(flow->claim);
+    TAILQ_REMOVE(&flows->moving, flow, link);
+    flows->count--;
+    note_changes(flows, 1);
+    free(flow);
+    return piece;
+}
+
+static void end_round(struct weft_task *task)
+{
+    struct weft_flow *flow = WEFT_CONTAINER_OF(task, struct weft_flow, end);
+    uint64_t debt = leave(flow);
+    if (debt >= DEBT_BYTES_MIN) {
+        enter(flow, debt);
+        send_at_rate(flow, (double)debt, flow->bytes_per_ns);
+    } else {
+        weft_flow_ended *ended = flow->ended;
+        ended(destroy(flow));
     }
 }
 
 struct weft_flow *weft_flow_start(struct weft_piece *piece, weft_flow_ended *ended)
 {
-    struct weft_fabric *fabric = piece->stream->fabric;
+    const struct weft_stream *stream = piece->stream;
+    struct weft_fabric *fabric = stream->fabric;
     if (!fabric->flows) {
         fabric->flows = WEFT_NEW(struct weft_flows);
         fabric->flows->fabric = fabric;
-        fabric->flows->wake.run = wake;
-        TAILQ_INIT(&fabric->flows->sent);
+        fabric->flows->share.run = share;
+        TAILQ_INIT(&fabric->flows->moving);
     }
-    prepare_change(fabric->flows);
     struct weft_flow *flow =
-        weft_sim_calloc(1, sizeof *flow + piece->stream->route->hops * sizeof(struct mark));
+        weft_sim_calloc(1, sizeof *flow + stream->route->hops * sizeof(struct mark));
+    flow->end.run = end_round;
     flow->flows = fabric->flows;
     flow->piece = piece;
     flow->ended = ended;
+    flow->claim = weft_simgrid_flow_start(stream->from, stream->to, weight_of(flow));
+    TAILQ_INSERT_TAIL(&fabric->flows->moving, flow, link);
+    fabric->flows->count++;
     enter(flow, piece->wire_bytes);
+    send_at_rate(flow, (double)piece->wire_bytes, least_bytes_per_ns(flow));
+    note_changes(fabric->flows, 1);
     return flow;
 }
 
-struct weft_piece *weft_flow_cancel(struct weft_flow *flow, uint64_t *bytes_left)
+struct weft_piece *weft_flow_cancel(struct weft_flow *flow, uint64_t *unsent_bytes)
 {
-    struct weft_flows *flows = flow->flows;
-    prepare_change(flows);
-    *bytes_left = 0;
-    if (flow->motion) {
-        *bytes_left = weft_simgrid_flow_cancel(flow->motion);
-        flows->moving--;
-    } else {
-        TAILQ_REMOVE(&flows->sent, flow, link);
-    }
-    *bytes_left += leave(flow);
-    struct weft_piece *piece = flow->piece;
-    free(flow);
-    return piece;
+    *unsent_bytes = (uint64_t)ceil(bytes_left(flow)) + leave(flow);
+    return destroy(flow);
 }
 
 void weft_flows_set_bandwidth(struct weft_fabric *fabric, uint32_t link, double bytes_per_s)
 {
-    if (fabric->flows) {
-        prepare_change(fabric->flows);
-    }
     fabric->links[link].ps_per_byte = 1e12 / bytes_per_s;
     weft_simgrid_set_bandwidth(link, bytes_per_s);
+    if (fabric->flows) {
+        note_changes(fabric->flows, fabric->flows->count);
+    }
 }
 
 void weft_flows_destroy(struct weft_fabric *fabric)
 {
     if (fabric->flows) {
-        weft_engine_cancel(fabric->engine, &fabric->flows->wake);
+        weft_engine_cancel(fabric->engine, &fabric->flows->share);
         free(fabric->flows);
     }
 }

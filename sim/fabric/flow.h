@@ -10,7 +10,7 @@ typedef void weft_flow_ended(struct weft_piece *piece);
 struct weft_flow *weft_flow_start(struct weft_piece *piece, weft_flow_ended *ended);
 
 /* Frees it without a call, and returns its piece and how many bytes had not left. */
-struct weft_piece *weft_flow_cancel(struct weft_flow *flow, uint64_t *bytes_left);
+struct weft_piece *weft_flow_cancel(struct weft_flow *flow, uint64_t *unsent_bytes);
 
 /* Changes a link's bandwidth, for packets and flows, from now on. */
 void weft_flows_set_bandwidth(struct weft_fabric *fabric, uint32_t link, double bytes_per_s);

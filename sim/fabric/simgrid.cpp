@@ -1,7 +1,6 @@
 #include "sim/fabric/simgrid.h"
 
 #include <algorithm>
-#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <memory>
@@ -10,7 +9,6 @@
 #include <simgrid/s4u/Engine.hpp>
 #include <simgrid/s4u/Host.hpp>
 #include <simgrid/s4u/Link.hpp>
-#include <simgrid/version.h>
 #include <vector>
 #include <xbt/config.hpp>
 
@@ -19,18 +17,17 @@ namespace s4u = simgrid::s4u;
 struct weft_simgrid_flow {
     s4u::CommPtr comm;
     simgrid::kernel::resource::Action *action;
-    void *owner;
 };
 
 namespace
 {
 
 /*
- * run_until stops within a fixed 10 us of its target, far too coarse for RDMA. So flows are made a
- * million times longer than they are, and one of SimGrid's seconds stands for a microsecond.
+ * SimGrid's clock is not the run's. It moves only so that SimGrid shares the links anew and forgets
+ * stopped flows: by a step that run_until does not round away, and in which no flow ends.
  */
-constexpr uint64_t stretch = 1000000;
-constexpr double ns_per_tick = 1e9 / stretch;
+constexpr double round_s = 1e-4;
+constexpr uint64_t endless_bytes = UINT64_C(1) << 63;
 
 struct state {
     s4u::Engine *engine = nullptr;
@@ -41,10 +38,8 @@ struct state {
     std::vector<weft_simgrid_link> facts; /* Of each of those. */
     std::vector<s4u::Link *> route;
     std::vector<uint32_t> route_numbers;
-    std::vector<weft_simgrid_flow *> ended;
-    /* SimGrid still refers to a cancelled flow until its next round. */
-    std::vector<std::unique_ptr<weft_simgrid_flow>> cancelled;
-    uint64_t clock_ns = 0;
+    /* SimGrid still refers to a stopped flow until its next round. */
+    std::vector<std::unique_ptr<weft_simgrid_flow>> stopped;
     bool has_flowed = false;
 };
 
@@ -61,8 +56,6 @@ void create_engine()
         "--cfg=network/TCP-gamma:1e18",
         "--cfg=network/latency-factor:0",
         "--cfg=network/optim:Lazy",
-        /* Flows that end within a nanosecond of each other end together. */
-        SIMGRID_VERSION < 33300 ? "--cfg=surf/precision:1e-3" : "--cfg=precision/timing:1e-3",
     };
     std::vector<char *> argv;
     argv.reserve(words.size() + 1);
@@ -76,15 +69,6 @@ void create_engine()
     sigaction(SIGINT, nullptr, &interruption);
     simulation->engine = new s4u::Engine(&argc, argv.data());
     sigaction(SIGINT, &interruption, nullptr);
-
-    /* The argument is an Activity in some versions and a Comm in others. */
-    s4u::Comm::on_completion_cb([](const auto &comm) {
-        auto *flow = comm.template get_data<weft_simgrid_flow>();
-        if (flow) {
-            flow->comm->set_data(nullptr);
-            simulation->ended.push_back(flow);
-        }
-    });
 }
 
 void load(const char *path)
@@ -167,16 +151,12 @@ void weft_simgrid_set_bandwidth(uint32_t link, double bytes_per_s)
     simulation->facts[link].bytes_per_s = bytes_per_s;
 }
 
-struct weft_simgrid_flow *weft_simgrid_flow_start(uint32_t from, uint32_t to, uint64_t bytes,
-                                                  double weight, void *owner)
+struct weft_simgrid_flow *weft_simgrid_flow_start(uint32_t from, uint32_t to, double weight)
 {
     simulation->has_flowed = true;
     auto *flow = new weft_simgrid_flow;
-    flow->owner = owner;
-    /* A flow of no bytes would never start. */
-    flow->comm = s4u::Comm::sendto_async(simulation->hosts[from], simulation->hosts[to],
-                                         std::max<uint64_t>(bytes, 1) * stretch);
-    flow->comm->set_data(flow);
+    flow->comm =
+        s4u::Comm::sendto_async(simulation->hosts[from], simulation->hosts[to], endless_bytes);
     flow->action = &simulation->network->get_started_action_set()->back();
     /* Its bound is the route's bandwidth of the moment, which a fault's end may raise. */
     flow->action->set_bound(-1);
@@ -186,33 +166,22 @@ struct weft_simgrid_flow *weft_simgrid_flow_start(uint32_t from, uint32_t to, ui
     return flow;
 }
 
-uint64_t weft_simgrid_flow_cancel(struct weft_simgrid_flow *flow)
+void weft_simgrid_flow_stop(struct weft_simgrid_flow *flow)
 {
-    double left = flow->action->get_remains();
-    flow->comm->set_data(nullptr);
     flow->action->suspend(); /* A cancelled flow would keep its share until the next round. */
     flow->comm->cancel();
-    simulation->cancelled.emplace_back(flow);
-    return static_cast<uint64_t>(std::ceil(left / stretch));
+    simulation->stopped.emplace_back(flow);
 }
 
-void weft_simgrid_advance(uint64_t elapsed_ns, void (*ended)(void *owner))
+void weft_simgrid_share(void)
 {
-    simulation->clock_ns += elapsed_ns;
-    simulation->engine->run_until(std::max(static_cast<double>(simulation->clock_ns) / ns_per_tick,
-                                           s4u::Engine::get_clock()));
-    simulation->cancelled.clear();
-    for (weft_simgrid_flow *flow : simulation->ended) {
-        ended(flow->owner);
-        delete flow;
-    }
-    simulation->ended.clear();
+    simulation->engine->run_until(s4u::Engine::get_clock() + round_s);
+    simulation->stopped.clear();
 }
 
-uint64_t weft_simgrid_next_end_ns(void)
+double weft_simgrid_flow_bytes_per_s(const struct weft_simgrid_flow *flow)
 {
-    double ticks = simulation->network->next_occurring_event(s4u::Engine::get_clock());
-    return static_cast<uint64_t>(std::ceil(std::max(ticks, 0.0) * ns_per_tick));
+    return flow->action->get_rate();
 }
 
 bool weft_simgrid_has_flowed(void)

@@ -34,18 +34,14 @@ struct weft_simgrid_link {
 struct weft_simgrid_link weft_simgrid_get_link(uint32_t link);
 void weft_simgrid_set_bandwidth(uint32_t link, double bytes_per_s);
 
-/* A flow takes no latency, and a share of each link in proportion to its weight. */
+/* A flow claims a share of each link in proportion to its weight, until it is stopped. */
 struct weft_simgrid_flow;
-struct weft_simgrid_flow *weft_simgrid_flow_start(uint32_t from, uint32_t to, uint64_t bytes,
-                                                  double weight, void *owner);
-/* Ends it early, and returns the bytes that it had left. */
-uint64_t weft_simgrid_flow_cancel(struct weft_simgrid_flow *flow);
+struct weft_simgrid_flow *weft_simgrid_flow_start(uint32_t from, uint32_t to, double weight);
+void weft_simgrid_flow_stop(struct weft_simgrid_flow *flow);
 
-/* Lets time pass. Flows that end are freed, and their owners passed to `ended`, in order. */
-void weft_simgrid_advance(uint64_t elapsed_ns, void (*ended)(void *owner));
-
-/* How long until the next flow ends, rounded up. There must be one. */
-uint64_t weft_simgrid_next_end_ns(void);
+/* Finds the max-min fair rates of the flows that there are now. */
+void weft_simgrid_share(void);
+double weft_simgrid_flow_bytes_per_s(const struct weft_simgrid_flow *flow);
 
 /* Whether any flow was ever started. */
 bool weft_simgrid_has_flowed(void);

@@ -149,6 +149,38 @@ WEFT_TEST(fabric, flows_share_a_link_but_not_its_other_direction)
     end();
 }
 
+/* Flows of growing size begin 1 us apart. Whatever their shares, the link stays full. */
+WEFT_TEST(fabric, a_crowd_of_flows_keeps_a_link_full_and_no_more)
+{
+    begin();
+    uint64_t total = 0;
+    for (size_t i = 0; i < WEFT_COUNT_OF(many); i++) {
+        ship(path(i % 3, 3), &many[i], MIB / 8 + i * MTU);
+        total += many[i].transfer.bytes;
+        run_until(engine->now_ns + 1000);
+    }
+    run_until(WEFT_NEVER);
+    for (size_t i = 1; i < WEFT_COUNT_OF(many); i++) {
+        CHECK(many[i].departed_ns > many[i - 1].departed_ns);
+    }
+    CHECK_NEAR(many[WEFT_COUNT_OF(many) - 1].departed_ns, total * 2 / 25, total * 2 / 25 / 25);
+    end();
+}
+
+WEFT_TEST(fabric, a_flow_among_many_soon_gets_what_another_has_left)
+{
+    begin();
+    for (size_t i = 0; i < 64; i++) {
+        ship(path(2, 3), &many[i], MIB);
+    }
+    ship(path(0, 1), &one, 32 * MIB);
+    ship(path(0, 1), &two, MIB);
+    run_until(WEFT_NEVER);
+    CHECK_NEAR(two.departed_ns, 2 * MIB_NS, 10);
+    CHECK(one.departed_ns >= 33 * MIB_NS && one.departed_ns <= 35 * MIB_NS);
+    end();
+}
+
 WEFT_TEST(fabric, packets_and_a_flow_share_a_links_capacity)
 {
     begin();
