@@ -7,6 +7,9 @@
 
 enum { FIRST_PAUSE_NS = 50, LONGEST_PAUSE_NS = 50000, PATIENCE_POLLS = 3000000 };
 
+/* A pause that an arrival ends can grow faster at first, so that a few hops cost a few polls. */
+enum { PAUSE_DOUBLINGS = 5 };
+
 /* A sleep of no length still lets others run, so that a loop of them ends. */
 enum { SHORTEST_SLEEP_NS = 1000 };
 
@@ -56,7 +59,9 @@ void weft_fiber_idle(struct weft_loop *loop)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     struct weft_timer timer = {.fire = wake};
-    weft_timer_start(loop, &timer, next_pause_ns(fiber, true));
+    uint64_t doubled_ns = FIRST_PAUSE_NS << WEFT_MIN(fiber->polls_in_vain, PAUSE_DOUBLINGS);
+    uint64_t pause_ns = next_pause_ns(fiber, true);
+    weft_timer_start(loop, &timer, WEFT_MAX(pause_ns, doubled_ns));
     uint64_t deadline_ns = timer.deadline_ns;
     weft_loop_turn(loop);
     weft_timer_stop(loop, &timer);
