@@ -53,14 +53,12 @@ void weft_globals_init(struct weft_globals *globals, const struct weft_image *im
                        struct weft_heap *heap)
 {
     size_t paged = total_bytes(image, true);
-    *globals = (struct weft_globals){
-        image, weft_heap_take_zeroed(heap, total_bytes(image, false) + 1), NULL};
+    *globals = (struct weft_globals){.image = image,
+                                     .copied = weft_heap_take(heap, total_bytes(image, false) + 1),
+                                     .fresh = true};
     if (paged > 0) {
         globals->paged = mapped(mmap(NULL, paged, PROT_READ | PROT_WRITE,
                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-    }
-    for (struct cursor at = cursor_of(globals); advance(globals, &at);) {
-        memcpy(at.store, at.region->initial, at.region->initial_bytes);
     }
 }
 
@@ -91,6 +89,17 @@ static void move(const struct weft_region *region, char *to, char *from)
     }
 }
 
+/* In place, so that a rank which never has to make way never touches its store. */
+static void initialise(const struct weft_region *region, char *store)
+{
+    if (region->paged) {
+        move(region, region->address, store);
+    } else {
+        memset(region->address + region->initial_bytes, 0, region->bytes - region->initial_bytes);
+    }
+    memcpy(region->address, region->initial, region->initial_bytes);
+}
+
 void weft_globals_install(struct weft_globals *globals)
 {
     if (installed == globals) {
@@ -102,10 +111,15 @@ void weft_globals_install(struct weft_globals *globals)
             if (last.store) {
                 move(last.region, last.store, last.region->address);
             }
-            move(at.region, at.region->address, at.store);
+            if (globals->fresh) {
+                initialise(at.region, at.store);
+            } else {
+                move(at.region, at.region->address, at.store);
+            }
             *at.tenancy = (struct weft_tenancy){at.region, at.store};
         }
     }
+    globals->fresh = false;
     installed = globals;
 }
 

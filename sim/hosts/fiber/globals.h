@@ -12,6 +12,7 @@ struct weft_globals {
     const struct weft_image *image;
     char *copied; /* The regions that are copied, one after another. */
     char *paged;  /* The others likewise, or NULL. */
+    bool fresh;   /* They have never been in place, and hold nothing yet. */
 };
 
 /* As the program starts with them. */
@@ -21,7 +22,7 @@ void weft_globals_release(struct weft_globals *globals);
 
 void weft_globals_install(struct weft_globals *globals);
 
-/* Where the rank's byte at `address`, which may be anywhere, is at the moment. */
+/* Where the rank's byte at `address`, which may be anywhere, is at the moment. It has run. */
 void *weft_globals_locate(const struct weft_globals *globals, uintptr_t address);
 
 #endif

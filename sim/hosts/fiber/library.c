@@ -21,7 +21,7 @@ void *weft_library_substitute(const char *name, unsigned *needs)
         strncmp(name, "GOMP_", 5) == 0 || strncmp(name, "omp_", 4) == 0 ? WEFT_NEEDS_OPENMP : 0;
     *needs |= strncmp(name, "ibv_", 4) == 0 ? WEFT_NEEDS_VERBS : 0;
     WEFT_REGISTERED_FOREACH(weft_substitutes, struct weft_substitute, substitute) {
-        if (strcmp(substitute->name, name) == 0) {
+        if (*substitute->name == *name && strcmp(substitute->name, name) == 0) {
             return (void *)substitute->function;
         }
     }

@@ -14,7 +14,16 @@ static const char *const shared_libraries[] = {
     "libdl.",   "librt.",  "libpthread.", "libibverbs.",  "libnl-",   "librdmacm.",
 };
 
-static struct weft_module *modules;
+static struct weft_module *newest;
+static RB_HEAD(modules, weft_module) by_address;
+
+/* Ranges that overlap compare equal, so a search for one byte finds the module around it. */
+static int compare_modules(const struct weft_module *a, const struct weft_module *b)
+{
+    return (a->start >= b->end) - (b->start >= a->end);
+}
+
+WEFT_RB_GENERATE(modules, weft_module, node, compare_modules)
 
 /* While a program is being opened: how many objects the process had before, or has been shown. */
 static bool opening;
@@ -127,8 +136,9 @@ static void adopt(const struct dl_phdr_info *object)
 {
     struct weft_module *module = WEFT_NEW(struct weft_module);
     describe(module, object);
-    module->next = modules;
-    modules = module;
+    module->next = newest;
+    newest = module;
+    RB_INSERT(modules, &by_address, module);
     unprotect(module);
     module->constructors = (weft_constructor **)weft_module_table(module, DT_INIT_ARRAY);
     module->constructor_count = take_functions(module, DT_INIT_ARRAYSZ);
@@ -175,14 +185,15 @@ void weft_program_mapped(void) __attribute__((ifunc("resolve_mapped")));
 
 void *weft_module_open(const char *path)
 {
-    struct weft_module *before = modules;
+    struct weft_module *before = newest;
     visit_new_objects();
     opening = true;
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     opening = false;
-    while (!handle && modules != before) {
-        struct weft_module *unmapped = modules;
-        modules = unmapped->next;
+    while (!handle && newest != before) {
+        struct weft_module *unmapped = newest;
+        newest = unmapped->next;
+        RB_REMOVE(modules, &by_address, unmapped);
         free(unmapped);
     }
     return handle;
@@ -190,11 +201,8 @@ void *weft_module_open(const char *path)
 
 struct weft_module *weft_module_at(const void *address)
 {
-    struct weft_module *module = modules;
-    while (module && !holds(module, address)) {
-        module = module->next;
-    }
-    return module;
+    struct weft_module byte = {.start = (uintptr_t)address, .end = (uintptr_t)address + 1};
+    return RB_FIND(modules, &by_address, &byte);
 }
 
 static bool is_copy(const struct weft_module *module, const ElfW(Rela) * relocation,

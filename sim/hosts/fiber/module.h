@@ -8,11 +8,14 @@
 #include <link.h>
 #include <stdbool.h>
 
+#include "core/base/list.h"
+
 typedef void weft_constructor(int argc, char **argv, char **envp);
 typedef void weft_destructor(void);
 
 struct weft_module {
     struct weft_module *next;
+    RB_ENTRY(weft_module) node;
     const char *path;
     void *handle; /* From dlopen. */
     uintptr_t bias;
