@@ -2,6 +2,7 @@
 #include "core/mpi/collective.h"
 
 #include "core/mpi/guard.h"
+#include "core/mpi/signature.h"
 
 enum {
     /* Up to this many ranks, or above these sizes, forwarding costs more than it saves. */

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "core/base/random.h"
-
 /* No object of a program lies in the first page of memory. */
 enum { LOWEST_ADDRESS = 4096 };
 
@@ -32,17 +30,17 @@ static bool is_one_piece(const struct weft_mpi_walk *walk, const struct weft_mpi
            (walk->pieces == WEFT_MPI_BY_RANGE || data->type->basic);
 }
 
-/* A vector's blocks, without a call for each to find out what it is. */
-static void walk_strided(struct weft_mpi_walk *walk, const struct weft_mpi_type *type,
-                         const struct weft_mpi_data *block)
+/* Equal pieces at a stride, without a call for each to find out what it is. */
+static void walk_strided(struct weft_mpi_walk *walk, const struct weft_mpi_data *block,
+                         size_t repeats, MPI_Aint stride)
 {
     uintptr_t piece = (uintptr_t)weft_mpi_data_start(block);
     size_t each = weft_mpi_data_bytes(block);
-    for (size_t repeat = 0; repeat < type->repeats && walk->bytes_left > 0; repeat++) {
+    for (size_t repeat = 0; repeat < repeats && walk->bytes_left > 0; repeat++) {
         size_t bytes = WEFT_MIN(each, walk->bytes_left);
         walk->bytes_left -= bytes;
         walk->visit(walk, (char *)piece, bytes, block->type->basic);
-        piece += (uintptr_t)type->stride;
+        piece += (uintptr_t)stride;
     }
 }
 
@@ -53,7 +51,7 @@ static void walk_element(struct weft_mpi_walk *walk, const struct weft_mpi_type 
     struct weft_mpi_data first = {address + (uintptr_t)only->displacement, only->length,
                                   only->type};
     if (type->block_count == 1 && is_one_piece(walk, &first)) {
-        walk_strided(walk, type, &first);
+        walk_strided(walk, &first, type->repeats, type->stride);
         return;
     }
     for (size_t repeat = 0; repeat < type->repeats && walk->bytes_left > 0; repeat++) {
@@ -75,6 +73,11 @@ void weft_mpi_walk(struct weft_mpi_walk *walk, const struct weft_mpi_data *data)
     if (is_one_piece(walk, data)) {
         walk->bytes_left -= bytes;
         walk->visit(walk, weft_mpi_data_start(data), bytes, data->type->basic);
+        return;
+    }
+    struct weft_mpi_data element = {data->address, 1, data->type};
+    if (is_one_piece(walk, &element)) {
+        walk_strided(walk, &element, data->count, weft_mpi_extent(data->type));
         return;
     }
     uintptr_t address = data->address;
@@ -129,59 +132,4 @@ void weft_mpi_unpack(const struct weft_mpi_data *data, const void *packed, size_
 {
     struct copying copying = {{WEFT_MPI_BY_RANGE, bytes, unpack_piece}, (char *)packed};
     weft_mpi_walk(&copying.walk, data);
-}
-
-static uint32_t basic_signature(const struct weft_mpi_type *basic)
-{
-    bool untyped = basic->object.handle == MPI_BYTE || basic->object.handle == MPI_PACKED;
-    return untyped ? 0 : (uint32_t)(basic - weft_mpi_predefined_types);
-}
-
-/* Hashes runs of one basic type, so that it does not matter how they are split into pieces. */
-struct signing {
-    struct weft_mpi_walk walk;
-    uint32_t current;
-    size_t run_bytes;
-    size_t runs;
-    uint64_t hash;
-    bool untyped;
-};
-
-static void sign_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
-                       const struct weft_mpi_type *basic)
-{
-    (void)piece;
-    struct signing *signing = (struct signing *)walk;
-    uint32_t kind = basic_signature(basic);
-    signing->untyped |= kind == 0;
-    if (kind != signing->current) {
-        signing->hash = weft_mix(signing->hash, signing->run_bytes << 8 | kind);
-        signing->current = kind;
-        signing->run_bytes = 0;
-        signing->runs++;
-    }
-    signing->run_bytes += bytes;
-}
-
-uint32_t weft_mpi_signature(const struct weft_mpi_type *type, size_t bytes)
-{
-    if (bytes == 0 || type->size == 0) {
-        return 0;
-    }
-    if (type->basic) {
-        return basic_signature(type->basic);
-    }
-    struct signing signing = {.walk = {WEFT_MPI_BY_KIND, bytes, sign_piece}};
-    weft_mpi_walk(&signing.walk, &(struct weft_mpi_data){0, bytes / type->size + 1, type});
-    if (signing.untyped || signing.runs == 1) {
-        return signing.untyped ? 0 : signing.current;
-    }
-    uint32_t mixed = 1U << (WEFT_MPI_SIGNATURE_BITS - 1);
-    return mixed | (uint32_t)(signing.hash % mixed);
-}
-
-const char *weft_mpi_signature_name(uint32_t signature)
-{
-    return signature < WEFT_MPI_PREDEFINED_TYPES ? weft_mpi_predefined_types[signature].name
-                                                 : "a mixture of types";
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
+#include "core/mpi/signature.h"
 
 enum {
     ALWAYS_WATCHED_BYTES = 256,

@@ -6,6 +6,7 @@
 
 #include "core/mpi/algorithms.h"
 #include "core/mpi/guard.h"
+#include "core/mpi/signature.h"
 
 /* Negative tags are out of the program's reach: one range for collectives, then a tagged one. */
 enum { FIRST_TAG = -2, TAG_RANGE = 1 << 29, FIRST_STEPS = 8 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/mpi/errors.h"
+#include "core/mpi/signature.h"
 
 static void compare_terms(struct weft_mpi_call *call, const struct weft_mpi_terms *ours,
                           const struct weft_mpi_terms *theirs)

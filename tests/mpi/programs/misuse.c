@@ -66,6 +66,23 @@ CASE(wrong_struct)
     MPI_Recv(other, 2, MPI_INT, !rank, 0, WORLD, IGNORE); /* fails: a mixture of types */
 }
 
+static MPI_Datatype pairs_of(int count, MPI_Datatype first, MPI_Datatype second)
+{
+    MPI_Datatype pair, pairs;
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 4}, (MPI_Datatype[]){first, second},
+                           &pair);
+    MPI_Type_contiguous(count, pair, &pairs);
+    MPI_Type_commit(&pairs);
+    return pairs;
+}
+
+CASE(swapped_fields)
+{
+    MPI_Datatype swapped = pairs_of(2, MPI_INT, MPI_FLOAT);
+    MPI_Isend(data, 4, MPI_FLOAT_INT, !rank, 0, WORLD, requests);
+    MPI_Recv(other, 2, swapped, !rank, 0, WORLD, IGNORE); /* fails: type mismatch */
+}
+
 CASE(truncated)
 {
     MPI_Isend(data, 2, MPI_INT, !rank, 0, WORLD, requests);

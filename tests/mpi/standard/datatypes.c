@@ -343,6 +343,40 @@ static void predefined_types(void)
     CHECK(size_of(type) == 8);
 }
 
+/* Types match by their sequence of basic types, however they were built and wherever they end. */
+static void equal_sequences_match(void)
+{
+    enum { PAIRS = 6 };
+    struct pair {
+        float value;
+        int index;
+    } sent[PAIRS];
+    for (int i = 0; i < PAIRS; i++) {
+        sent[i] = (struct pair){(float)i, -i};
+    }
+    MPI_Datatype nothing;
+    MPI_Datatype swapped;
+    MPI_Datatype shifted;
+    MPI_Type_vector(0, 1, 1, MPI_FLOAT_INT, &nothing);
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, INT},
+                           (MPI_Datatype[]){MPI_INT, MPI_FLOAT}, &swapped);
+    MPI_Type_create_struct(4, (int[]){1, 1, PAIRS - 1, 1},
+                           (MPI_Aint[]){0, INT, INT, sizeof sent - INT},
+                           (MPI_Datatype[]){MPI_FLOAT, nothing, swapped, MPI_INT}, &shifted);
+    MPI_Type_commit(&shifted);
+    for (int count = 1; count <= PAIRS; count++) {
+        struct pair received[PAIRS] = {0};
+        MPI_Sendrecv(sent, count, MPI_FLOAT_INT, next, 0, received, 1, shifted, previous, 0, WORLD,
+                     MPI_STATUS_IGNORE);
+        for (int i = 0; i < PAIRS; i++) {
+            CHECK(received[i].index == (i < count ? -i : 0));
+        }
+    }
+    MPI_Type_free(&shifted);
+    MPI_Type_free(&swapped);
+    MPI_Type_free(&nothing);
+}
+
 /* Open MPI has dropped these, as MPI-3.0 allows. */
 static void removed_functions(void)
 {
@@ -366,4 +400,4 @@ static void removed_functions(void)
 }
 
 TESTS(constructors, resized_types, empty_types, arrays, structs_and_absolute_addresses, decoding,
-      packing, external_packing, predefined_types, removed_functions)
+      packing, external_packing, predefined_types, equal_sequences_match, removed_functions)
