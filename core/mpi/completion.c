@@ -25,7 +25,7 @@ static void set_empty(MPI_Status *status)
     }
 }
 
-enum { FEW = 8 };
+enum { FEW = 8, MANY = 256 };
 
 /* The requests of one call. Those that are null or inactive are NULL. */
 struct batch {
@@ -129,6 +129,11 @@ static int gather_ready(struct weft_mpi_call *call, const struct batch *batch, i
     }
     weft_mpi_poll(call);
     int ready = count_ready(batch);
+    /* Scanning so many takes a nanosecond each, so that one call finds what arrives meanwhile. */
+    if (batch->count >= MANY && ready < wanted) {
+        weft_mpi_pass_time(call, (uint64_t)batch->count);
+        ready = count_ready(batch);
+    }
     for (bool again = true; again && ready < wanted; again = blocking) {
         (blocking ? weft_mpi_turn : weft_mpi_idle)(call);
         ready = count_ready(batch);
