@@ -21,8 +21,7 @@ struct weft_task {
     uint64_t at_ns;
     uint32_t slot;  /* 0 unless scheduled. */
     uint16_t stage; /* How often the engine has looked ahead to it. */
-    /* Optional: it takes next to no work, and goes before others of its time. Set while
-     * unscheduled. */
+    /* Optional, and set while unscheduled: it is little work, and goes first in its instant. */
     bool brief;
     struct weft_task *next; /* Of those with the same time, in a circle. */
     struct weft_task *previous;
