@@ -7,7 +7,8 @@
 
 /*
  * SimGrid finds the rates, at a cost that grows with the number of flows. So among many, it is
- * asked only when this part of them have come or gone, or this part of a flow's time has passed.
+ * asked only when this part of them have come or gone, or this part of the time of one of those
+ * has passed. Until then a new flow has what its links can spare, so none carries too much.
  */
 enum { PATIENCE = 16 };
 
@@ -19,8 +20,7 @@ struct weft_flows {
     struct weft_task share;
     TAILQ_HEAD(, weft_flow) moving;
     uint32_t count;
-    uint32_t changes;  /* Since the rates were found. */
-    uint64_t usual_ns; /* How long the flows took on average, at those rates. */
+    uint32_t changes; /* Since the rates were found. */
 };
 
 struct weft_flow {
@@ -46,6 +46,19 @@ static struct weft_engine *engine_of(const struct weft_flow *flow)
     return flow->flows->fabric->engine;
 }
 
+static struct weft_link *link_at(const struct weft_flow *flow, uint32_t hop)
+{
+    return &flow->flows->fabric->links[flow->piece->stream->route->links[hop]];
+}
+
+static void set_rate(struct weft_flow *flow, double bytes_per_ns)
+{
+    for (uint32_t hop = 0; hop < flow->piece->stream->route->hops; hop++) {
+        link_at(flow, hop)->flowing_per_ns += bytes_per_ns - flow->bytes_per_ns;
+    }
+    flow->bytes_per_ns = bytes_per_ns;
+}
+
 static double bytes_left(const struct weft_flow *flow)
 {
     double elapsed_ns = (double)(engine_of(flow)->now_ns - flow->counted_ns);
@@ -57,8 +70,8 @@ static void send_at_rate(struct weft_flow *flow, double bytes, double bytes_per_
     /* What is just over a whole nanosecond is so by rounding. No run lasts as long as the limit. */
     double duration_ns = fmin(fmax(ceil(bytes / bytes_per_ns - 1e-3), 0), 1e18);
     struct weft_engine *engine = engine_of(flow);
+    set_rate(flow, bytes_per_ns);
     flow->left = bytes;
-    flow->bytes_per_ns = bytes_per_ns;
     flow->counted_ns = engine->now_ns;
     weft_engine_schedule(engine, &flow->end, engine->now_ns + (uint64_t)duration_ns);
 }
@@ -67,39 +80,29 @@ static void share(struct weft_task *task)
 {
     struct weft_flows *flows = WEFT_CONTAINER_OF(task, struct weft_flows, share);
     weft_simgrid_share();
-    double total_ns = 0;
     struct weft_flow *flow;
     TAILQ_FOREACH(flow, &flows->moving, link) {
         double bytes_per_ns = weft_simgrid_flow_bytes_per_s(flow->claim) / 1e9;
         if (bytes_per_ns != flow->bytes_per_ns) {
             send_at_rate(flow, bytes_left(flow), bytes_per_ns);
         }
-        total_ns += (double)flow->piece->wire_bytes / bytes_per_ns;
     }
     flows->changes = 0;
-    flows->usual_ns = (uint64_t)fmin(total_ns / WEFT_MAX(flows->count, 1), 1e18);
 }
 
-/* The rates are found once, after all of this instant's changes. */
-static void note_changes(struct weft_flows *flows, uint32_t count)
+/* With no delay, the rates are still found only once, after all of this instant's changes. */
+static void share_within(struct weft_flows *flows, uint64_t delay_ns)
 {
     struct weft_engine *engine = flows->fabric->engine;
-    flows->changes += count;
-    if (flows->changes >= flows->count / PATIENCE) {
-        weft_engine_schedule(engine, &flows->share, engine->now_ns);
-    } else if (!weft_task_scheduled(&flows->share)) {
-        weft_engine_schedule(engine, &flows->share, engine->now_ns + flows->usual_ns / PATIENCE);
+    uint64_t at_ns = engine->now_ns + delay_ns;
+    if (!weft_task_scheduled(&flows->share) || at_ns <= flows->share.at_ns) {
+        weft_engine_schedule(engine, &flows->share, at_ns);
     }
 }
 
 static int32_t weight_of(const struct weft_flow *flow)
 {
     return (int32_t)weft_level_weight(flow->piece->stream->level);
-}
-
-static struct weft_link *link_at(const struct weft_flow *flow, uint32_t hop)
-{
-    return &flow->flows->fabric->links[flow->piece->stream->route->links[hop]];
 }
 
 static void enter(struct weft_flow *flow, uint64_t bytes)
@@ -119,10 +122,31 @@ static double least_bytes_per_ns(const struct weft_flow *flow)
     double slowest_ps_per_byte = 0;
     for (uint32_t hop = 0; hop < flow->piece->stream->route->hops; hop++) {
         const struct weft_link *link = link_at(flow, hop);
-        double sharers = link->shared ? (double)link->flow_weight / weight_of(flow) : 1;
+        double sharers = link->shared ? fmax((double)link->flow_weight / weight_of(flow), 1) : 1;
         slowest_ps_per_byte = fmax(slowest_ps_per_byte, link->ps_per_byte * sharers);
     }
     return WEFT_PS_PER_NS / slowest_ps_per_byte;
+}
+
+static double spare_bytes_per_ns(const struct weft_flow *flow)
+{
+    double spare = INFINITY;
+    for (uint32_t hop = 0; hop < flow->piece->stream->route->hops; hop++) {
+        const struct weft_link *link = link_at(flow, hop);
+        double used = link->shared ? link->flowing_per_ns : 0;
+        spare = fmin(spare, WEFT_PS_PER_NS / link->ps_per_byte - used);
+    }
+    return fmax(spare, 0);
+}
+
+/* The flow has come or gone. */
+static void note_change(const struct weft_flow *flow)
+{
+    struct weft_flows *flows = flow->flows;
+    double bytes_per_ns = fmax(flow->bytes_per_ns, least_bytes_per_ns(flow));
+    double duration_ns = fmin((double)flow->piece->wire_bytes / bytes_per_ns, 1e18);
+    bool enough = ++flows->changes >= flows->count / PATIENCE;
+    share_within(flows, enough ? 0 : (uint64_t)duration_ns / PATIENCE);
 }
 
 /*
@@ -153,7 +177,8 @@ static struct weft_piece *destroy(struct weft_flow *flow)
     weft_simgrid_flow_stop(flow->claim);
     TAILQ_REMOVE(&flows->moving, flow, link);
     flows->count--;
-    note_changes(flows, 1);
+    note_change(flow);
+    set_rate(flow, 0);
     free(flow);
     return piece;
 }
@@ -191,8 +216,8 @@ struct weft_flow *weft_flow_start(struct weft_piece *piece, weft_flow_ended *end
     TAILQ_INSERT_TAIL(&fabric->flows->moving, flow, link);
     fabric->flows->count++;
     enter(flow, piece->wire_bytes);
-    send_at_rate(flow, (double)piece->wire_bytes, least_bytes_per_ns(flow));
-    note_changes(fabric->flows, 1);
+    send_at_rate(flow, (double)piece->wire_bytes, spare_bytes_per_ns(flow));
+    note_change(flow);
     return flow;
 }
 
@@ -207,7 +232,7 @@ void weft_flows_set_bandwidth(struct weft_fabric *fabric, uint32_t link, double 
     fabric->links[link].ps_per_byte = 1e12 / bytes_per_s;
     weft_simgrid_set_bandwidth(link, bytes_per_s);
     if (fabric->flows) {
-        note_changes(fabric->flows, fabric->flows->count);
+        share_within(fabric->flows, 0);
     }
 }
 

@@ -24,6 +24,7 @@ struct weft_link {
      */
     double fair_ps;
     double taken_ps;
+    double flowing_per_ns;   /* The bytes that its flows send, at their present rates. */
     uint64_t landed_ps;      /* When the latest short flow that ends with this link arrives. */
     uint64_t counted_ps;     /* When `fair_ps` was last brought up to date. */
     double full_bytes_per_s; /* Before any fault changed it; 0 if none has. */

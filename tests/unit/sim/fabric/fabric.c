@@ -176,9 +176,33 @@ WEFT_TEST(fabric, a_flow_among_many_soon_gets_what_another_has_left)
     ship(path(0, 1), &one, 32 * MIB);
     ship(path(0, 1), &two, MIB);
     run_until(WEFT_NEVER);
-    CHECK_NEAR(two.departed_ns, 2 * MIB_NS, 10);
+    CHECK_NEAR(two.departed_ns, 2 * MIB_NS, MIB_NS / 16);
     CHECK(one.departed_ns >= 33 * MIB_NS && one.departed_ns <= 35 * MIB_NS);
     end();
+}
+
+/* Slow flows elsewhere make the rates be found seldom, which must not show on this link. */
+WEFT_TEST(fabric, a_crowd_elsewhere_neither_widens_nor_narrows_a_link)
+{
+    enum { CROWD = 112 };
+    load(WEFT_TOPOLOGY_STAR, 4);
+    for (size_t flows = 2; flows <= 8; flows++) {
+        begin_run(WEFT_FABRIC_HYBRID, NULL);
+        for (size_t i = 0; i < CROWD; i++) {
+            ship(path(2, 3), &many[i], MIB);
+        }
+        run_until(1000);
+        uint64_t total = 0;
+        for (size_t i = 0; i < flows; i++) {
+            ship(path(0, 1), &many[CROWD + i], MIB / (i + 1));
+            total += many[CROWD + i].transfer.bytes;
+        }
+        run_until(WEFT_NEVER);
+        uint64_t least_ns = total * 2 / 25;
+        uint64_t took_ns = many[CROWD].departed_ns - 1000;
+        CHECK(took_ns >= least_ns && took_ns <= least_ns + least_ns / 16);
+        end();
+    }
 }
 
 WEFT_TEST(fabric, packets_and_a_flow_share_a_links_capacity)
