@@ -10,7 +10,8 @@ WORKER_OBJECTS := $(call object_of,scenarios/worker/sim_main.c) $(sort \
 WORKER_LIBS = $(SCENARIO_LIBS) $(SIM_LIBS)
 include scenarios/worker/tuning.mk
 
-$(BUILD)/libexec/weft/weft-sim: $(if $(filter yes,$(TUNED)),$(call worker_with,tuned),$(WORKER_OBJECTS))
+$(BUILD)/libexec/weft/weft-sim: $(if $(filter yes,$(TUNED)),$(call worker_with,tuned),$(WORKER_OBJECTS)) \
+		$(TUNING)/chosen-$(TUNED)
 	$(call step,LINK) $(LINK) $(if $(filter yes,$(TUNED)),$(TUNED_LINK_FLAGS)) $(filter %.o,$^) -o $@ $(WORKER_LIBS)
 
 XML_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libxml-2.0))

@@ -1,7 +1,8 @@
 # A message passes through hundreds of small functions, most of whose branches are for errors. So
 # the worker is built twice: once to count what a training run does, and once to suit those counts.
 # The flags are gcc's, and the counters would disturb other instrumentation.
-TUNED ?= $(if $(and $(filter -O2,$(OPT)),$(filter-out clang%,$(notdir $(CC))),$(if $(INSTRUMENT),,plain)),yes,no)
+IS_GCC := $(findstring Free Software Foundation,$(shell $(CC) --version 2>&1))
+TUNED ?= $(if $(and $(filter -O2,$(OPT)),$(IS_GCC),$(if $(INSTRUMENT),,plain)),yes,no)
 
 TUNED_FOLDERS := $(addprefix core/,base qos fragment p2p job mpi) transports/verbs \
 	$(addprefix sim/,engine fabric device verbs hosts hosts/fiber) scenarios/checks scenarios/mpi
@@ -9,6 +10,10 @@ TUNED_FOLDERS := $(addprefix core/,base qos fragment p2p job mpi) transports/ver
 UNTUNABLE := $(call object_of,sim/fabric/simgrid.cpp sim/hosts/fiber/aside.c core/mpi/op.c)
 TUNABLE := $(filter-out $(UNTUNABLE),$(filter $(call objects,$(TUNED_FOLDERS)),$(WORKER_OBJECTS)))
 TUNING := $(BUILD)/tuning
+
+# Only the latest choice has a file, so that the worker is linked again when it changes.
+$(TUNING)/chosen-%:
+	@mkdir -p $(@D); rm -f $(TUNING)/chosen-*; touch $@
 
 # $(call worker_with,KIND): the worker's objects, with the tunable ones of that kind.
 worker_with = $(foreach object,$(WORKER_OBJECTS), \
@@ -41,7 +46,7 @@ $(TUNING)/exchanges: scenarios/worker/training/exchanges.c $(filter $(BUILD)/inc
 train = $(TUNING)/weft-sim $1 --out $(TUNING)/out $2 </dev/null >$@.log 2>&1 || \
 	{ cat $@.log; echo 'help: add TUNED=no to build without the training run'; exit 1; }
 
-$(TUNING)/trained: $(TUNING)/weft-sim $(TUNING)/exchanges
+$(TUNING)/trained: $(TUNING)/weft-sim $(TUNING)/exchanges scenarios/worker/tuning.mk
 	$(call step,GEN) rm -rf $(TUNING)/counts
 	@$(call train,run,-n 4 -- $(TUNING)/exchanges 500)
 	@$(call train,run,-n 300 -- $(TUNING)/exchanges 5)
