@@ -120,6 +120,9 @@ static void on_receive(struct weft_rdma_user *user, void *context, struct weft_s
     /* Our envelopes leave before we answer, or the peer's answers would wait behind its write. */
     if (peer->state == WEFT_CONNECTION_AWAITING_CONFIRMATION) {
         weft_connect_confirmed(peer);
+        if (peer->state != WEFT_CONNECTION_CONNECTED) {
+            return;
+        }
     }
     struct weft_packet packet;
     if (peer->state == WEFT_CONNECTION_CONNECTED && weft_packet_decode(message, &packet)) {

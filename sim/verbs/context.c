@@ -70,7 +70,8 @@ int ibv_get_device_index(struct ibv_device *device)
 
 __be64 ibv_get_device_guid(struct ibv_device *device)
 {
-    return weft_verbs_current_port()->guids[ibv_get_device_index(device)];
+    const struct weft_verbs_port *port = weft_verbs_current_port();
+    return port ? port->guids[ibv_get_device_index(device)] : 0;
 }
 
 static void init_context(struct verbs_context *extended, struct ibv_device *device, int descriptor)
@@ -91,11 +92,16 @@ static void init_context(struct verbs_context *extended, struct ibv_device *devi
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
+    struct weft_verbs_port *port = weft_verbs_current_port();
+    if (!port) {
+        errno = ENOSYS;
+        return NULL;
+    }
     struct weft_call call;
     weft_call_begin(&call, WEFT_CALL_OPEN_DEVICE, 0, sizeof call.open);
     call.open.adapter = (uint32_t)ibv_get_device_index(device);
-    struct verbs_context *extended = weft_block_open_with_descriptor(
-        weft_verbs_current_port(), sizeof *extended, &call, WEFT_CALLER);
+    struct verbs_context *extended =
+        weft_block_open_with_descriptor(port, sizeof *extended, &call, WEFT_CALLER);
     if (!extended) {
         return NULL;
     }

@@ -56,6 +56,10 @@ static void add_heads(struct weft_verbs_inbox *inbox, struct bodies *bodies, siz
         inbox->split && bytes < inbox->buffer_bytes
             ? weft_verbs_block_add(inbox->adapter, &inbox->blocks, sizeof *heads, count * bytes)
             : NULL;
+    if (heads && !leaves_as_much(heads)) {
+        weft_verbs_block_remove_latest(inbox->adapter, &inbox->blocks);
+        heads = NULL;
+    }
     bodies->heads = heads ? heads->memory : bodies->block.memory;
     bodies->head_key = heads ? heads->key : 0;
     bodies->head_bytes = heads ? bytes : 0;
