@@ -23,6 +23,12 @@ def test_the_topic_passes(tmp_path, topic):
     assert [entry["file"] for entry in runs if entry["status"] != "pass" and not entry.get("known_failure")] == []
 
 
+def test_the_least_locked_memory_is_enough_in_any_schedule(tmp_path):
+    """A burst of datagrams at the start must leave room for connections."""
+    (path,) = LIBRARY.rglob("locked-memory.yaml")
+    assert "200 passed, 0 failed" in run(WEFT, "explore", path, "--seeds", "200", "--out", tmp_path).stdout
+
+
 def test_the_reference_is_current():
     page = (ROOT / "docs" / "scenario-reference.md").read_text()
     assert run(WEFT, "keys").stdout == page, "run 'make reference'"

@@ -47,13 +47,13 @@ static bool leaves_as_much(const struct weft_verbs_block *block)
     return again != NULL;
 }
 
-/* Buffers work without heads, so a failure is no error. */
+/* Buffers work without heads, so they do without where memory is short. */
 static void add_heads(struct weft_verbs_inbox *inbox, struct bodies *bodies, size_t count)
 {
     uint32_t bytes = WEFT_MAX(inbox->usual_bytes, SHORTEST_HEAD_BYTES);
     bytes += -bytes % HEAD_GRAIN;
     const struct weft_verbs_block *heads =
-        inbox->split && bytes < inbox->buffer_bytes
+        inbox->split && !inbox->cannot_grow && bytes < inbox->buffer_bytes
             ? weft_verbs_block_add(inbox->adapter, &inbox->blocks, sizeof *heads, count * bytes)
             : NULL;
     if (heads && !leaves_as_much(heads)) {
@@ -91,14 +91,14 @@ static bool add_buffers(struct weft_verbs_inbox *inbox, size_t count)
 enum weft_status weft_verbs_inbox_reserve(struct weft_verbs_inbox *inbox, uint32_t count)
 {
     count = WEFT_MIN(count, inbox->limit);
-    if (count <= inbox->total || inbox->cannot_grow) {
+    if (count <= inbox->total || (inbox->cannot_grow && inbox->total > 0)) {
         return WEFT_OK;
     }
     uint32_t more = count - inbox->total;
     while (!add_buffers(inbox, more)) {
         WEFT_PROBE("verbs.receive_memory_short");
+        inbox->cannot_grow = true;
         if (inbox->total > 0) {
-            inbox->cannot_grow = true;
             break;
         }
         if (more == 1) {
