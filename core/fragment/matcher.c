@@ -207,6 +207,13 @@ void weft_matcher_remove_unexpected(struct weft_matcher *matcher,
         }
         remove_if_empty(matcher, queue);
     }
+    /* The next oldest is likely to go next, and in a deep queue it has left the cache. */
+    const struct weft_unexpected *next = TAILQ_NEXT(unexpected, age_link);
+    if (next) {
+        __builtin_prefetch(TAILQ_NEXT(next, age_link));
+        __builtin_prefetch(next->queues[EXACT]);
+        __builtin_prefetch(next->queues[ANY_SOURCE]);
+    }
     TAILQ_REMOVE(&matcher->unexpected, unexpected, age_link);
 }
 
