@@ -95,7 +95,14 @@ SECTIONS = {section.__name__: section for section in (scenarios, outputs, explor
 if __name__ == "__main__":
     if set(sys.argv[1:]) - set(SECTIONS):
         sys.exit(f"error: the sections are {', '.join(SECTIONS)}")
+    failures = []
     for name in sys.argv[1:] or SECTIONS:
         print(SECTIONS[name].__doc__, flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            SECTIONS[name](Path(scratch))
+            try:
+                SECTIONS[name](Path(scratch))
+            except SystemExit as failure:
+                print(failure, flush=True)
+                failures.append(name)
+    if failures:
+        sys.exit(f"error: failed sections: {', '.join(failures)}")
