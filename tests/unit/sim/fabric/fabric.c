@@ -176,7 +176,7 @@ WEFT_TEST(fabric, a_flow_among_many_soon_gets_what_another_has_left)
     ship(path(0, 1), &one, 32 * MIB);
     ship(path(0, 1), &two, MIB);
     run_until(WEFT_NEVER);
-    CHECK_NEAR(two.departed_ns, 2 * MIB_NS, MIB_NS / 16);
+    CHECK_NEAR(two.departed_ns, 2 * MIB_NS, 10);
     CHECK(one.departed_ns >= 33 * MIB_NS && one.departed_ns <= 35 * MIB_NS);
     end();
 }
