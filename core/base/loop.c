@@ -9,7 +9,7 @@ static int compare_timers(const struct weft_timer *a, const struct weft_timer *b
     if (a->deadline_ns != b->deadline_ns) {
         return a->deadline_ns < b->deadline_ns ? -1 : 1;
     }
-    return (a->order > b->order) - (a->order < b->order);
+    return WEFT_ORDER(a->order, b->order);
 }
 
 WEFT_RB_GENERATE(weft_timer_tree, weft_timer, node, compare_timers)

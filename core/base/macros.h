@@ -3,6 +3,7 @@
 #define WEFT_MACROS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define WEFT_MUST_CHECK __attribute__((warn_unused_result))
 #define WEFT_PRINTF(text, first) __attribute__((format(printf, text, first)))
@@ -11,6 +12,12 @@
 #define WEFT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define WEFT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WEFT_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* -1, 0 or 1, for sorting. */
+#define WEFT_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* An odd multiplier that spreads neighbouring numbers over 64 bits. */
+#define WEFT_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* gcc and clang say so differently. */
 #if defined(__SANITIZE_ADDRESS__)

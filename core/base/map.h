@@ -22,9 +22,8 @@ struct weft_map {
 
 static inline struct weft_map_slot *weft_map_slot(const struct weft_map *map, uint64_t key)
 {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     uint32_t mask = map->capacity - 1;
-    uint32_t index = (uint32_t)(key * golden_ratio >> 32 >> __builtin_clz(mask));
+    uint32_t index = (uint32_t)(key * WEFT_GOLDEN_RATIO >> 32 >> __builtin_clz(mask));
     while (map->slots[index].object && map->slots[index].key != key) {
         index = (index + 1) & mask;
     }

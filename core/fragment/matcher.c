@@ -47,10 +47,10 @@ static struct weft_selector widen(const struct weft_selector *label, unsigned sh
 static struct weft_match_bucket *bucket_of(const struct weft_matcher *matcher,
                                            const struct weft_selector *selector)
 {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     uint32_t tag = (uint32_t)selector->tag;
-    uint64_t hash = ((uint64_t)selector->context << 32 | (uint32_t)selector->source) * golden_ratio;
-    hash = ((hash ^ hash >> 32) + tag / TAGS_PER_RUN) * golden_ratio;
+    uint64_t hash =
+        ((uint64_t)selector->context << 32 | (uint32_t)selector->source) * WEFT_GOLDEN_RATIO;
+    hash = ((hash ^ hash >> 32) + tag / TAGS_PER_RUN) * WEFT_GOLDEN_RATIO;
     return &matcher->buckets[((hash >> 32) + tag % TAGS_PER_RUN) & (matcher->bucket_count - 1)];
 }
 

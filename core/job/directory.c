@@ -10,7 +10,7 @@ struct weft_directory_block {
 static int compare_blocks(const struct weft_directory_block *a,
                           const struct weft_directory_block *b)
 {
-    return (a->number > b->number) - (a->number < b->number);
+    return WEFT_ORDER(a->number, b->number);
 }
 
 WEFT_RB_GENERATE(weft_directory, weft_directory_block, node, compare_blocks)

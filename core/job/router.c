@@ -30,7 +30,7 @@ static int compare_peers(const struct weft_router_peer *a, const struct weft_rou
 {
     int64_t first = weft_name_key(a->name);
     int64_t second = weft_name_key(b->name);
-    return (first > second) - (first < second);
+    return WEFT_ORDER(first, second);
 }
 
 WEFT_RB_GENERATE(weft_router_peers, weft_router_peer, node, compare_peers)

@@ -115,7 +115,7 @@ static int by_key(const void *first, const void *second)
 {
     const struct application *a = first;
     const struct application *b = second;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->seat - b->seat;
+    return a->key != b->key ? WEFT_ORDER(a->key, b->key) : a->seat - b->seat;
 }
 
 static struct weft_mpi_group *admit(struct weft_mpi_call *call, const struct weft_mpi_comm *comm,

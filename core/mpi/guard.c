@@ -23,7 +23,7 @@ static int claim_order(const struct weft_mpi_request *a, const struct weft_mpi_r
     if (first != second) {
         return (uintptr_t)first < (uintptr_t)second ? -1 : 1;
     }
-    return (a->claim_number > b->claim_number) - (a->claim_number < b->claim_number);
+    return WEFT_ORDER(a->claim_number, b->claim_number);
 }
 
 WEFT_RB_GENERATE(weft_mpi_claims, weft_mpi_request, claim, claim_order)

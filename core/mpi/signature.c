@@ -59,9 +59,8 @@ static struct sequence of_array(const struct weft_mpi_type *type, size_t bytes)
         return empty;
     }
     if (type->basic) {
-        const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
         uint32_t kind = basic_signature(type->basic);
-        return repeat((struct sequence){kind, golden_ratio, kind, kind == 0}, bytes);
+        return repeat((struct sequence){kind, WEFT_GOLDEN_RATIO, kind, kind == 0}, bytes);
     }
     size_t period = type->size / type->repeats;
     struct sequence whole =

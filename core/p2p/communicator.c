@@ -5,7 +5,7 @@
 
 static int compare_contexts(const struct weft_communicator *a, const struct weft_communicator *b)
 {
-    return (a->spec.context > b->spec.context) - (a->spec.context < b->spec.context);
+    return WEFT_ORDER(a->spec.context, b->spec.context);
 }
 
 WEFT_RB_GENERATE(weft_context_tree, weft_communicator, node, compare_contexts)

@@ -19,13 +19,13 @@ static int compare_peers(const struct weft_qos_channel *a, const struct weft_qos
     if (a_peer != b_peer) {
         return a_peer < b_peer ? -1 : 1;
     }
-    return (a->label > b->label) - (a->label < b->label);
+    return WEFT_ORDER(a->label, b->label);
 }
 
 static int compare_channels(const struct weft_qos_channel *a, const struct weft_qos_channel *b)
 {
     int order = compare_peers(a, b);
-    return order != 0 ? order : (a->number > b->number) - (a->number < b->number);
+    return order != 0 ? order : WEFT_ORDER(a->number, b->number);
 }
 
 WEFT_RB_GENERATE(weft_qos_channel_tree, weft_qos_channel, node, compare_channels)

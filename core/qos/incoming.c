@@ -22,7 +22,7 @@ static int compare_openers(const struct weft_qos_incoming *a, const struct weft_
     if (a_name != b_name) {
         return a_name < b_name ? -1 : 1;
     }
-    return (a_slot > b_slot) - (a_slot < b_slot);
+    return WEFT_ORDER(a_slot, b_slot);
 }
 
 WEFT_RB_GENERATE(weft_qos_incoming_tree, weft_qos_incoming, node, compare_openers)

@@ -29,9 +29,6 @@ struct weft_type_ops {
     /* `copy`, `size` and `release` may be NULL if items point to nothing. */
 };
 
-/* A three-way comparison of two numbers. */
-#define WEFT_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* Codes below the first belong to this folder, and those below the second to the runtime. */
 enum { WEFT_TYPE_FIRST_REGISTRY = 32, WEFT_TYPE_FIRST_USER = 64 };
 

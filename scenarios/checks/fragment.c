@@ -74,7 +74,7 @@ struct checker {
 
 static int compare_entries(const struct entry *a, const struct entry *b)
 {
-    return (a->number > b->number) - (a->number < b->number);
+    return WEFT_ORDER(a->number, b->number);
 }
 
 WEFT_RB_GENERATE(entries, entry, node, compare_entries)

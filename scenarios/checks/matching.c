@@ -43,8 +43,7 @@ struct checker {
 
 static int compare_marks(const struct mark *a, const struct mark *b)
 {
-    return a->kind != b->kind ? (int)a->kind - (int)b->kind
-                              : (a->subject > b->subject) - (a->subject < b->subject);
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind : WEFT_ORDER(a->subject, b->subject);
 }
 
 WEFT_RB_GENERATE(marks, mark, node, compare_marks)

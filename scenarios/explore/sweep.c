@@ -61,7 +61,7 @@ struct crew {
 
 static int compare_numbers(const struct early *a, const struct early *b)
 {
-    return (a->number > b->number) - (a->number < b->number);
+    return WEFT_ORDER(a->number, b->number);
 }
 
 WEFT_RB_GENERATE(earlies, early, node, compare_numbers)

@@ -37,7 +37,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static int compare_numbers(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return WEFT_ORDER(*(const double *)a, *(const double *)b);
 }
 
 static void print_errors(const struct request *request, enum weft_osu_test test, const char *name)

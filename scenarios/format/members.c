@@ -43,7 +43,7 @@ int64_t weft_members_find(const struct weft_members *members, uint32_t member)
 static int ascending(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return WEFT_ORDER(a, b);
 }
 
 static struct weft_members make_members(struct weft_arena *arena, const uint32_t *items,

@@ -311,7 +311,7 @@ static int by_time(const void *left, const void *right)
     if (a->message.time_ns != b->message.time_ns) {
         return a->message.time_ns < b->message.time_ns ? -1 : 1;
     }
-    return (a->order > b->order) - (a->order < b->order);
+    return WEFT_ORDER(a->order, b->order);
 }
 
 static void finish(struct reader *reader, struct weft_recording *recording)

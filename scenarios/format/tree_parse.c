@@ -217,7 +217,7 @@ static bool parse_pair(struct parser *parser, struct entries *entries)
 static int by_order(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
-    return (a->order > b->order) - (a->order < b->order);
+    return WEFT_ORDER(a->order, b->order);
 }
 
 /* The entry that wins comes first: a map's own, and then the earliest merged. */

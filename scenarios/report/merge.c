@@ -265,7 +265,7 @@ static int by_scenario_and_seed(const void *left, const void *right)
     const struct weft_result *a = left, *b = right;
     int order = strcmp(a->scenario, b->scenario);
     order = order ? order : strcmp(a->file ? a->file : "", b->file ? b->file : "");
-    return order ? order : (a->seed > b->seed) - (a->seed < b->seed);
+    return order ? order : WEFT_ORDER(a->seed, b->seed);
 }
 
 char *weft_merge_finish(struct weft_merge *merge, struct weft_report *report)

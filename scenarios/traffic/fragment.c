@@ -61,7 +61,7 @@ static int compare_senders(const void *left, const void *right)
 {
     uint32_t a = ((const struct weft_course *)left)->route.from;
     uint32_t b = ((const struct weft_course *)right)->route.from;
-    return (a > b) - (a < b);
+    return WEFT_ORDER(a, b);
 }
 
 static enum weft_status lay_out_flows(struct fragment_part *self)

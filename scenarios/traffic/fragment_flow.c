@@ -287,7 +287,7 @@ static int compare_sender(const void *key, const void *element)
 {
     int64_t sender = *(const int32_t *)key;
     const struct weft_course *course = element;
-    return (sender > course->route.from) - (sender < course->route.from);
+    return WEFT_ORDER(sender, course->route.from);
 }
 
 /* Receives retire in the order posted, so each holds the next message from its sender. */

@@ -8,7 +8,7 @@
  * Word i of a payload is key + i * STEP. Being odd, the step repeats no word, so bytes at a wrong
  * offset show; and one addition makes the next few words, so checking runs at the speed of memory.
  */
-#define STEP UINT64_C(0x9e3779b97f4a7c15)
+#define STEP WEFT_GOLDEN_RATIO
 
 typedef uint64_t words __attribute__((vector_size(16)));
 

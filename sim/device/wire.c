@@ -188,7 +188,7 @@ static void depart(struct weft_packet *packet)
         packet->work->undeparted--;
         return;
     }
-    struct weft_qp *responder = find_qp(packet->work->qp->devices, packet->from, packet->from_qp);
+    struct weft_qp *responder = find_qp(packet->devices, packet->from, packet->from_qp);
     if (responder && responder->responder.reads > 0) {
         responder->responder.reads--;
     }
@@ -200,14 +200,14 @@ static void departed(struct weft_transfer *transfer)
     if (packet->leaving) {
         depart(packet);
         if (!is_response(packet) && !packet->work->retired) {
-            weft_requester_run(packet->work->qp);
+            weft_requester_run(packet->origin);
         }
     }
 }
 
 static struct weft_qp *find_addressee(const struct weft_packet *packet)
 {
-    struct weft_qp *origin = packet->work->qp;
+    struct weft_qp *origin = packet->origin;
     if (packet->transfer.datagram || packet->work->retired) {
         return find_qp(origin->devices, packet->to, packet->to_qp);
     }
@@ -231,7 +231,7 @@ static bool is_down(const struct weft_qp *qp)
 /* The queue pair that takes it, or NULL. */
 static struct weft_qp *addressee(const struct weft_packet *packet)
 {
-    const struct weft_qp *origin = packet->work->qp;
+    const struct weft_qp *origin = packet->origin;
     struct weft_qp *qp = find_addressee(packet);
     if (WEFT_UNLIKELY(!qp)) {
         const struct weft_adapter *adapter = weft_adapter_find(origin->devices, packet->to);

@@ -54,7 +54,7 @@ struct weft_engine *weft_engine_create(struct weft_strategy *strategy);
 /* Tasks still scheduled are forgotten; their owners free them. */
 void weft_engine_destroy(struct weft_engine *engine);
 
-/* Tasks with one time run in the order scheduled. A scheduled task is moved. */
+/* Tasks with one time run in the order scheduled, brief ones first. A scheduled task is moved. */
 void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, uint64_t at_ns);
 
 /* Runs it now, ahead of the others, so that it finds in the cache what the current one touched. */

@@ -84,7 +84,7 @@ static uint64_t latency_ps(const struct weft_stream *stream)
 
 static void hand_over(struct weft_piece *piece)
 {
-    struct weft_transfer *transfer = piece->shipment->transfer;
+    struct weft_transfer *transfer = piece->transfer;
     if (!piece->fate.lost) {
         transfer->arrived(transfer, piece->first, piece->count);
         if (piece->fate.duplicated) {
@@ -97,7 +97,7 @@ static void hand_over(struct weft_piece *piece)
 /* Only a datagram that a fault delays lets later ones overtake it. */
 static bool is_unordered(const struct weft_piece *piece)
 {
-    return piece->fate.delay_ns > 0 && piece->shipment->transfer->datagram;
+    return piece->fate.delay_ns > 0 && piece->transfer->datagram;
 }
 
 static struct weft_piece *next_in_order(const struct weft_stream *stream)
@@ -131,7 +131,7 @@ static void land(struct weft_task *task)
 /* What faults and perturbation add to its journey. */
 static uint64_t draw_delay_ns(const struct weft_piece *piece)
 {
-    const struct weft_transfer *transfer = piece->shipment->transfer;
+    const struct weft_transfer *transfer = piece->transfer;
     return piece->fate.lost ? 0
                             : piece->fate.delay_ns +
                                   weft_choose_for(piece->stream->actor, transfer->site,
@@ -349,7 +349,7 @@ static struct weft_piece *cut_flow(struct weft_stream *stream)
     uint64_t unsent;
     struct weft_piece *piece = weft_flow_cancel(stream->flow, &unsent);
     stream->flow = NULL;
-    const struct weft_transfer *transfer = piece->shipment->transfer;
+    const struct weft_transfer *transfer = piece->transfer;
     uint64_t crossed = (piece->wire_bytes - WEFT_MIN(unsent, piece->wire_bytes)) /
                        (transfer->mtu + transfer->header_bytes);
     piece->count = (uint32_t)WEFT_MIN(crossed, piece->count);

@@ -234,7 +234,7 @@ static void enter_directory(struct weft_fiber *fiber)
 }
 
 /* In a large job the stack leaves the cache, and returning would miss once for each frame. */
-static void annex_stack(const struct weft_fiber *fiber)
+static void note_stack(const struct weft_fiber *fiber)
 {
     const char *left = fiber->context;
     bool own = left >= fiber->stack + WARMED_BELOW_BYTES && left < fiber->stack_top;
@@ -257,7 +257,7 @@ static uint64_t step(struct weft_program *program)
     ENTER_STACK(saved, NULL, NULL);
     weft_fiber_running = NULL;
     swap_library_state(fiber);
-    annex_stack(fiber);
+    note_stack(fiber);
     /* The rank has changed directory itself, if this differs. */
     scheduler.cwd = fiber->cwd;
     return fiber->deadline_ns;

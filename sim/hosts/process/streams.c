@@ -145,7 +145,7 @@ static int by_number(const void *left, const void *right)
 {
     const struct weft_socket *a = ((const struct epoll_event *)left)->data.ptr;
     const struct weft_socket *b = ((const struct epoll_event *)right)->data.ptr;
-    return (a->number > b->number) - (a->number < b->number);
+    return WEFT_ORDER(a->number, b->number);
 }
 
 void weft_sockets_pump(struct weft_processes *host)
