@@ -5,7 +5,7 @@
 #   SANITIZE=yes        ASan and UBSan            DEPS=no      never install packages
 #   TUNED=no            skip the worker's training run, for a quicker build of a slower simulator
 
-VERSION := 0.3.0
+VERSION := 0.4.0
 BACKEND ?= sim verbs
 BUILD ?= build
 OPT ?= -O2
@@ -18,6 +18,13 @@ ifneq ($(filter-out sim verbs,$(BACKEND)),)
 $(error BACKEND must be sim or verbs, not '$(BACKEND)')
 endif
 
+IS_GCC := $(findstring Free Software Foundation,$(shell $(CC) --version 2>&1))
+ifneq ($(and $(IS_GCC),$(shell [ "$$($(CC) -dumpversion | cut -d. -f1)" -ge 16 ] || echo old)),)
+$(error weft needs GCC 16 or later, but $(CC) is $(shell $(CC) -dumpversion); name another with CC and CXX)
+endif
+
+C_STANDARD := -std=c23
+CXX_STANDARD := -std=c++23
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wpointer-arith -Wwrite-strings \
 	$(if $(filter yes,$(WERROR)),-Werror)
 C_WARNINGS := $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
@@ -28,8 +35,10 @@ endif
 WEFT_CPPFLAGS = -I. -D_GNU_SOURCE -DWEFT_VERSION='"$(VERSION)"' $(CPPFLAGS)
 # Fused multiply-add would make simulated times depend on the processor.
 CODE_FLAGS = $(OPT) -g -fPIC -fno-semantic-interposition -ffp-contract=off $(INSTRUMENT)
-WEFT_CFLAGS = -std=c11 $(CODE_FLAGS) $(C_WARNINGS) $(CFLAGS)
-WEFT_CXXFLAGS = -std=c++17 $(CODE_FLAGS) $(WARNINGS) $(CXXFLAGS)
+# Calls are unions that are copied whole, so what an initialiser leaves out must be zero, as in clang.
+WEFT_CFLAGS = $(C_STANDARD) $(CODE_FLAGS) $(if $(IS_GCC),-fzero-init-padding-bits=unions) \
+	$(C_WARNINGS) $(CFLAGS)
+WEFT_CXXFLAGS = $(CXX_STANDARD) $(CODE_FLAGS) $(WARNINGS) $(CXXFLAGS)
 LINK_FLAGS = $(OPT) $(INSTRUMENT) -Wl,--as-needed $(LDFLAGS)
 LINK = $(CC) $(LINK_FLAGS)
 
@@ -42,7 +51,7 @@ PRODUCTS :=
 PRODUCTS_sim :=
 PRODUCTS_verbs :=
 TEST_PRODUCTS :=
-PACKAGES := gcc libc6-dev pkg-config
+PACKAGES := libc6-dev pkg-config
 PACKAGES_sim :=
 PACKAGES_verbs :=
 PACKAGES_test :=
@@ -80,7 +89,7 @@ clean:
 
 # Objects are rebuilt when the compiler or its flags change.
 FLAGS_FILE := $(BUILD)/flags
-FLAGS_NOW := $(CC) $(CXX) $(OPT) $(INSTRUMENT) $(WERROR) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(VERSION)
+FLAGS_NOW := $(CC) $(CXX) $(shell $(CC) -dumpversion) $(C_STANDARD) $(OPT) $(INSTRUMENT) $(WERROR) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(VERSION)
 ifneq ($(file <$(FLAGS_FILE)),$(FLAGS_NOW))
 .PHONY: $(FLAGS_FILE)
 endif

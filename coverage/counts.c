@@ -11,7 +11,7 @@ void __gcov_exit(void);
 void __gcov_dump(void);
 void __gcov_reset(void);
 
-_Noreturn void __real__exit(int status), __wrap__exit(int status);
+[[noreturn]] void __real__exit(int status), __wrap__exit(int status);
 typedef int exec_function(const char *path, char *const words[]);
 exec_function __real_execv, __wrap_execv, __real_execvp, __wrap_execvp;
 

@@ -11,7 +11,7 @@ LINK_FLAGS += $(BUILD)/counts.o -Wl,--wrap=_exit,--wrap=execv,--wrap=execvp
 endif
 
 $(BUILD)/counts.o: coverage/counts.c
-	$(call step,CC) $(CC) -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden $(C_WARNINGS) -c $< -o $@
+	$(call step,CC) $(CC) $(C_STANDARD) -D_GNU_SOURCE -fPIC -fvisibility=hidden $(C_WARNINGS) -c $< -o $@
 
 # lcov 2 renamed the setting for branches, and is strict about things that gcc does not keep to.
 LCOV_1_FLAGS := --rc lcov_branch_coverage=1

@@ -1,4 +1,4 @@
-PACKAGES += libyaml-dev libcsv-dev libjansson-dev libxml2-dev
+PACKAGES += libyaml-dev libcsv-dev libjansson-dev libxml2-dev libelf-dev
 PACKAGES_test += python3-jsonschema python3-yaml
 
 MEMORY_OBJECTS := $(call object_of,scenarios/format/memory.c sim/engine/memory.c)

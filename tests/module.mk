@@ -1,5 +1,5 @@
 PACKAGES_test += libcunit1-dev gdb patch python3-pytest python3-pytest-xdist
-PACKAGES_ci += clang-format clang-tidy
+PACKAGES_ci += clang-format-22 clang-tidy-22
 
 UNIT_OBJECTS := $(call objects,$(shell find tests/unit -type d))
 UNIT_LINKS = $(sort $(CORE_OBJECTS) $(TRANSPORT_OBJECTS) $(SIM_OBJECTS) $(SCENARIO_OBJECTS) \
@@ -22,15 +22,15 @@ LINTED = $(filter-out tests/stored/%,$(shell find $(LAYERS) -name '*.[ch]' -o -n
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(LINTED)))
 
 format:
-	@clang-format -i $(LINTED)
+	@clang-format-22 -i $(LINTED)
 
 lint:
-	@clang-format --dry-run --Werror $(LINTED)
+	@clang-format-22 --dry-run --Werror $(LINTED)
 	+@$(SUBMAKE) -k $(TIDY_STAMPS)
 
 # TIDY_FLAGS holds the include paths of sources that the build does not compile itself.
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(WEFT_CPPFLAGS) $(TIDY_FLAGS) \
-		$(if $(filter %.c,$<),-std=c11,-std=c++17) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy-22 --quiet $< -- $(WEFT_CPPFLAGS) $(TIDY_FLAGS) \
+		$(if $(filter %.c,$<),$(C_STANDARD),$(CXX_STANDARD)) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@

@@ -30,7 +30,7 @@
 
 /* The object of `type` whose field `member` is at `pointer`. */
 #define WEFT_CONTAINER_OF(pointer, type, member)                                                   \
-    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+    ((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 
 /*
  * Sets that the linker collects: WEFT_REGISTER adds a static object to `set`, so a new probe,

@@ -1,6 +1,7 @@
 #include "core/base/system.h"
 
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@ enum { MESSAGE_BYTES = 1024 };
 void *weft_calloc(struct weft_system *system, size_t count, size_t size)
 {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes)) {
+    if (ckd_mul(&bytes, count, size)) {
         return NULL;
     }
     void *memory = weft_alloc(system, bytes);

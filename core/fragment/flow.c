@@ -113,9 +113,8 @@ static void dispatch(struct weft_endpoint *peer, const struct weft_packet *packe
     }
 }
 
-static void on_receive(struct weft_rdma_user *user, void *context, struct weft_span message)
+static void on_receive(struct weft_rdma_user *, void *context, struct weft_span message)
 {
-    (void)user;
     struct weft_endpoint *peer = context;
     /* Our envelopes leave before we answer, or the peer's answers would wait behind its write. */
     if (peer->state == WEFT_CONNECTION_AWAITING_CONFIRMATION) {
@@ -134,27 +133,24 @@ static void on_receive(struct weft_rdma_user *user, void *context, struct weft_s
     weft_flow_flush(peer);
 }
 
-static void on_sent(struct weft_rdma_user *user, void *context, uint64_t cookie,
+static void on_sent(struct weft_rdma_user *, void *context, uint64_t cookie,
                     enum weft_status status)
 {
-    (void)user;
     if (status != WEFT_OK) {
         weft_connect_fail(context, status);
     }
     weft_send_handle_sent(cookie, status);
 }
 
-static void on_writable(struct weft_rdma_user *user, void *context)
+static void on_writable(struct weft_rdma_user *, void *context)
 {
-    (void)user;
     struct weft_endpoint *peer = context;
     peer->blocked = false;
     weft_flow_flush(peer);
 }
 
-static void on_failed(struct weft_rdma_user *user, void *context, enum weft_status status)
+static void on_failed(struct weft_rdma_user *, void *context, enum weft_status status)
 {
-    (void)user;
     weft_connect_fail(context, status);
 }
 

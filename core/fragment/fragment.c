@@ -7,10 +7,9 @@ static struct weft_fragment *fragment_of(struct weft_matching_transport *transpo
     return WEFT_CONTAINER_OF(transport, struct weft_fragment, transport);
 }
 
-static void remove_peers(struct weft_matching_transport *transport,
-                         struct weft_endpoint *const *endpoints, size_t count)
+static void remove_peers(struct weft_matching_transport *, struct weft_endpoint *const *endpoints,
+                         size_t count)
 {
-    (void)transport;
     for (size_t i = 0; i < count; i++) {
         if (endpoints[i]) {
             WEFT_ASSERT(endpoints[i]->references > 0);
@@ -38,10 +37,9 @@ static enum weft_status add_peers(struct weft_matching_transport *transport,
     return WEFT_OK;
 }
 
-static enum weft_status start_send(struct weft_matching_transport *transport,
+static enum weft_status start_send(struct weft_matching_transport *,
                                    struct weft_operation *operation)
 {
-    (void)transport;
     WEFT_ASSERT(operation->endpoint->references > 0);
     return weft_send_start(WEFT_CONTAINER_OF(operation, struct weft_send, operation));
 }

@@ -1,7 +1,5 @@
 #include "core/fragment/regions.h"
 
-#include <stdalign.h>
-
 #include "core/base/assert.h"
 #include "core/base/probe.h"
 #include "core/fragment/events.h"

@@ -59,9 +59,8 @@ static enum weft_status request(struct weft_iof_sink *sink, enum weft_iof_kind k
 }
 
 /* A publication that was refused leaves nothing to withdraw. */
-static void ignore_answer(void *context, enum weft_status status)
+static void ignore_answer(void *, enum weft_status)
 {
-    (void)context, (void)status;
 }
 
 /* Returns how withdrawing its publication went. */

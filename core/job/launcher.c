@@ -135,9 +135,8 @@ static void record_end(struct weft_launcher *launcher, const char *who, struct w
     }
 }
 
-static void broke(struct weft_role *role, enum weft_status status, const char *why)
+static void broke(struct weft_role *role, enum weft_status, const char *why)
 {
-    (void)status;
     record_failure(launcher_of(role), WEFT_FAILURE_EXIT, 1, "the launcher cannot go on: %s", why);
     kill_ranks(launcher_of(role));
 }

@@ -164,9 +164,8 @@ static void rank_ended(struct weft_watch *watch)
     leave_if_done(proxy);
 }
 
-static void output_closed(void *context, enum weft_status status)
+static void output_closed(void *context, enum weft_status)
 {
-    (void)status;
     struct output *output = context;
     output->open = false;
     output->proxy->open_outputs--;

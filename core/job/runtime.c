@@ -242,10 +242,8 @@ void weft_runtime_leave_async(struct weft_runtime *runtime, weft_runtime_done *d
     enter(runtime, WEFT_GATE_SHUTDOWN, done, context);
 }
 
-static void ignore(void *context, enum weft_status status)
+static void ignore(void *, enum weft_status)
 {
-    (void)context;
-    (void)status;
 }
 
 static enum weft_status wait_at(struct weft_runtime *runtime, enum weft_job_gate gate)

@@ -11,7 +11,7 @@ static const char digits[] = "0123456789abcdef";
 
 enum { PREFIX_LENGTH = sizeof prefix - 1, TICKET_BYTES = 8 + 8 + 1 + 2 * WEFT_CONTACT_BYTES };
 
-_Static_assert(PREFIX_LENGTH + 2 * TICKET_BYTES < sizeof(struct weft_ticket_text), "no room");
+static_assert(PREFIX_LENGTH + 2 * TICKET_BYTES < sizeof(struct weft_ticket_text), "no room");
 
 struct weft_ticket_text weft_ticket_format(const struct weft_ticket *ticket)
 {

@@ -1,5 +1,6 @@
 #include "core/mpi/data.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 /* No object of a program lies in the first page of memory. */
@@ -13,7 +14,7 @@ struct weft_mpi_data weft_mpi_data(struct weft_mpi_call *call, const void *buffe
     WEFT_MPI_REQUIRE(call, type->committed, MPI_ERR_TYPE,
                      "the datatype is not committed: call MPI_Type_commit first");
     MPI_Aint bytes;
-    WEFT_MPI_REQUIRE(call, !__builtin_mul_overflow(count, type->size, &bytes), MPI_ERR_COUNT,
+    WEFT_MPI_REQUIRE(call, !ckd_mul(&bytes, count, type->size), MPI_ERR_COUNT,
                      "%d elements of %zu bytes are more than memory can hold", count, type->size);
     if (WEFT_UNLIKELY((uintptr_t)buffer <= (uintptr_t)MPI_IN_PLACE) && bytes > 0) {
         WEFT_MPI_REQUIRE(call, buffer != MPI_IN_PLACE, MPI_ERR_BUFFER,
@@ -105,18 +106,16 @@ static void move(char *to, const char *from, size_t bytes)
 }
 
 static void pack_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
-                       const struct weft_mpi_type *basic)
+                       const struct weft_mpi_type *)
 {
-    (void)basic;
     struct copying *copying = (struct copying *)walk;
     move(copying->packed, piece, bytes);
     copying->packed += bytes;
 }
 
 static void unpack_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
-                         const struct weft_mpi_type *basic)
+                         const struct weft_mpi_type *)
 {
-    (void)basic;
     struct copying *copying = (struct copying *)walk;
     move(piece, copying->packed, bytes);
     copying->packed += bytes;

@@ -2,6 +2,7 @@
 #include "core/mpi/datatype.h"
 
 #include <limits.h>
+#include <stdckdint.h>
 #include <string.h>
 
 static void clear_type(struct weft_mpi *mpi, struct weft_mpi_object *object)
@@ -79,10 +80,10 @@ void weft_mpi_type_add(struct weft_mpi_call *call, struct weft_mpi_type *type,
     MPI_Aint along;
     MPI_Aint across;
     MPI_Aint bytes;
-    if (__builtin_mul_overflow(block.length - 1, weft_mpi_extent(block.type), &along) ||
-        __builtin_mul_overflow(type->repeats - 1, type->stride, &across) ||
-        __builtin_mul_overflow(type->repeats * block.length, block.type->size, &bytes) ||
-        __builtin_add_overflow(bytes, type->size, &bytes)) {
+    if (ckd_mul(&along, block.length - 1, weft_mpi_extent(block.type)) ||
+        ckd_mul(&across, type->repeats - 1, type->stride) ||
+        ckd_mul(&bytes, type->repeats * block.length, block.type->size) ||
+        ckd_add(&bytes, bytes, type->size)) {
         weft_mpi_error(call, MPI_ERR_COUNT, "the datatype is too large for an MPI_Aint");
         return;
     }

@@ -90,7 +90,7 @@ PAIR_TYPES(PAIR_LAYOUT)
      .true_ub = sizeof(c_type),                                                                    \
      .basic = &weft_mpi_predefined_types[AT_##id],                                                 \
      .dense = true,                                                                                \
-     .alignment = _Alignof(c_type),                                                                \
+     .alignment = alignof(c_type),                                                                 \
      .external_size = external,                                                                    \
      .format = WEFT_MPI_FORMAT_##kind},
 
@@ -101,7 +101,7 @@ PAIR_TYPES(PAIR_LAYOUT)
      .true_ub = offsetof(struct pair_##id, index) + sizeof(second_type),                           \
      .basic = AT_##first == AT_##second ? &weft_mpi_predefined_types[AT_##first] : NULL,           \
      .dense = offsetof(struct pair_##id, index) == sizeof(first_type),                             \
-     .alignment = _Alignof(struct pair_##id),                                                      \
+     .alignment = alignof(struct pair_##id),                                                       \
      .format = WEFT_MPI_FORMAT_PAIR,                                                               \
      .repeats = 1,                                                                                 \
      .block_count = 2,                                                                             \

@@ -56,17 +56,15 @@ static int initialize(struct weft_mpi_call *call, int thread_level)
     return weft_mpi_leave(call);
 }
 
-WEFT_MPI_DEFINE(Init, int *argc, char ***argv)
+WEFT_MPI_DEFINE(Init, int *, char ***)
 {
     WEFT_MPI_ANYTIME();
-    (void)argc, (void)argv;
     return initialize(call, MPI_THREAD_SINGLE);
 }
 
-WEFT_MPI_DEFINE(Init_thread, int *argc, char ***argv, int required, int *provided)
+WEFT_MPI_DEFINE(Init_thread, int *, char ***, int required, int *provided)
 {
     WEFT_MPI_ANYTIME();
-    (void)argc, (void)argv;
     WEFT_MPI_REQUIRE(call, required >= MPI_THREAD_SINGLE && required <= MPI_THREAD_MULTIPLE,
                      MPI_ERR_ARG, "%d is not a level of thread support", required);
     (void)WEFT_MPI_POINTER(call, provided);
@@ -142,10 +140,9 @@ WEFT_MPI_DEFINE(Finalize, void)
     return code;
 }
 
-WEFT_MPI_DEFINE(Abort, MPI_Comm comm, int errorcode)
+WEFT_MPI_DEFINE(Abort, MPI_Comm, int errorcode)
 {
     WEFT_MPI_ANYTIME();
-    (void)comm;
     char message[512];
     (void)snprintf(message, sizeof message, "%s: the program aborted with code %d",
                    WEFT_MPI_WHERE(call->mpi, call->place), errorcode);
@@ -224,8 +221,7 @@ WEFT_MPI_DEFINE(Free_mem, void *base)
     return weft_mpi_leave(call);
 }
 
-WEFT_MPI_DEFINE(Pcontrol, int level, ...)
+WEFT_MPI_DEFINE(Pcontrol, int, ...)
 {
-    (void)level;
     return MPI_SUCCESS;
 }

@@ -110,7 +110,7 @@ bool weft_mpi_errors_fatal(const struct weft_mpi_call *call)
     return !erring_comm(call) || erring_comm(call)->errhandler == &weft_mpi_errors_are_fatal;
 }
 
-static _Noreturn void end_job(struct weft_mpi_call *call)
+[[noreturn]] static void end_job(struct weft_mpi_call *call)
 {
     struct weft_mpi *mpi = call->mpi;
     const char *text = text_of(mpi, call->error);

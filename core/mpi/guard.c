@@ -73,9 +73,8 @@ struct hashing {
 };
 
 static void hash_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
-                       const struct weft_mpi_type *basic)
+                       const struct weft_mpi_type *)
 {
-    (void)basic;
     struct hashing *hashing = (struct hashing *)walk;
     hashing->hash = XXH3_64bits_withSeed(piece, bytes, hashing->hash);
 }
@@ -146,9 +145,8 @@ struct comparing {
 };
 
 static void compare_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
-                          const struct weft_mpi_type *basic)
+                          const struct weft_mpi_type *)
 {
-    (void)basic;
     struct comparing *comparing = (struct comparing *)walk;
     comparing->differs |= memcmp(piece, comparing->before, bytes) != 0;
     comparing->before += bytes;

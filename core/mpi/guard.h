@@ -23,8 +23,8 @@ uint64_t weft_mpi_guard_hash(const struct weft_mpi_data *data, uint64_t hash);
 /* The buffer of a watched request is as it was. */
 void weft_mpi_guard_verify(struct weft_mpi_call *call, struct weft_mpi_request *request);
 
-_Noreturn void weft_mpi_guard_changed(struct weft_mpi_call *call,
-                                      const struct weft_mpi_request *request);
+[[noreturn]] void weft_mpi_guard_changed(struct weft_mpi_call *call,
+                                         const struct weft_mpi_request *request);
 
 /* The buffer of a claimed request is free for other uses. */
 void weft_mpi_guard_end(struct weft_mpi *mpi, struct weft_mpi_request *request);

@@ -2,7 +2,6 @@
 #ifndef WEFT_MPI_OBJECT_H
 #define WEFT_MPI_OBJECT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

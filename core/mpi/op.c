@@ -40,7 +40,7 @@ static const struct weft_mpi_class op_class = {"operation", "MPI_OP_NULL", MPI_E
         for (size_t at = 0; at < bytes; at += sizeof a) {                                          \
             memcpy(&a, in + at, sizeof a);                                                         \
             memcpy(&b, inout + at, sizeof b);                                                      \
-            b = (__typeof__(b))(expression);                                                       \
+            b = (typeof(b))(expression);                                                           \
             memcpy(inout + at, &b, sizeof b);                                                      \
         }                                                                                          \
         break;
@@ -171,7 +171,7 @@ static enum weft_status apply_unpacked(struct weft_mpi *mpi, const struct weft_m
     MPI_Aint along = (MPI_Aint)(data.count - 1) * extent;
     MPI_Aint low = WEFT_MIN(data.type->true_lb, data.type->lb) + WEFT_MIN(along, 0);
     MPI_Aint high = WEFT_MAX(data.type->true_ub, data.type->ub) + WEFT_MAX(along, 0);
-    MPI_Aint alignment = _Alignof(max_align_t);
+    MPI_Aint alignment = alignof(max_align_t);
     low &= -alignment;
     size_t span = (size_t)((high - low + alignment - 1) & -alignment);
     char *room = weft_calloc(mpi->system, 2, span);

@@ -1,6 +1,7 @@
 /* Explicit packing: natively, and as external32 (MPI-3.1 section 13.5.2). */
 #include <float.h>
 #include <limits.h>
+#include <stdckdint.h>
 #include <string.h>
 
 #include "core/base/bytes.h"
@@ -61,7 +62,7 @@ WEFT_MPI_DEFINE(Pack_size, int incount, MPI_Datatype datatype, MPI_Comm comm, in
     weft_mpi_comm(call, comm);
     (void)WEFT_MPI_NATURAL(call, MPI_ERR_COUNT, incount);
     int bytes;
-    bool large = __builtin_mul_overflow(incount, weft_mpi_type(call, datatype)->size, &bytes);
+    bool large = ckd_mul(&bytes, incount, weft_mpi_type(call, datatype)->size);
     WEFT_MPI_RESULT(call, size, large ? MPI_UNDEFINED : bytes);
     return weft_mpi_leave(call);
 }
@@ -127,10 +128,9 @@ struct converting {
     bool packing;
 };
 
-static void measure_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
+static void measure_piece(struct weft_mpi_walk *walk, char *, size_t bytes,
                           const struct weft_mpi_type *basic)
 {
-    (void)piece;
     ((struct converting *)walk)->length += bytes / basic->size * basic->external_size;
 }
 

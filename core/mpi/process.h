@@ -70,14 +70,14 @@ struct weft_mpi_call {
 
 /* Defines PMPI_name, and MPI_name as an alias that a program may replace. */
 #define WEFT_MPI_DEFINE_AS(result, name, ...)                                                      \
-    extern __typeof__(PMPI_##name) MPI_##name __attribute__((weak, alias("PMPI_" #name)));         \
+    extern typeof(PMPI_##name) MPI_##name __attribute__((weak, alias("PMPI_" #name)));             \
     result PMPI_##name(__VA_ARGS__)
 #define WEFT_MPI_DEFINE(name, ...) WEFT_MPI_DEFINE_AS(int, name, __VA_ARGS__)
 
 /* Gives a function that this file defines a second name. */
 #define WEFT_MPI_SYNONYM(name, original)                                                           \
-    extern __typeof__(PMPI_##name) PMPI_##name __attribute__((alias("PMPI_" #original)));          \
-    extern __typeof__(PMPI_##name) MPI_##name __attribute__((weak, alias("PMPI_" #original)))
+    extern typeof(PMPI_##name) PMPI_##name __attribute__((alias("PMPI_" #original)));              \
+    extern typeof(PMPI_##name) MPI_##name __attribute__((weak, alias("PMPI_" #original)))
 
 /*
  * The frame of the function being defined. WEFT_MPI_CALL ends the job unless MPI is running, and
@@ -111,8 +111,8 @@ void weft_mpi_error(struct weft_mpi_call *call, int error, const char *format, .
 void weft_mpi_error_status(struct weft_mpi_call *call, enum weft_status status);
 
 /* Ends the job for misuse that no error handler may excuse. */
-WEFT_PRINTF(2, 3)
-_Noreturn void weft_mpi_misuse(struct weft_mpi_call *call, const char *format, ...);
+[[noreturn]] WEFT_PRINTF(2, 3) void weft_mpi_misuse(struct weft_mpi_call *call, const char *format,
+                                                    ...);
 
 #define WEFT_MPI_REQUIRE(call, condition, ...)                                                     \
     (WEFT_UNLIKELY(!(condition)) ? weft_mpi_error(call, __VA_ARGS__) : (void)0)

@@ -282,9 +282,8 @@ void weft_mpi_turn(struct weft_mpi_call *call)
     advance(call);
 }
 
-static void wake(struct weft_timer *timer)
+static void wake(struct weft_timer *)
 {
-    (void)timer;
 }
 
 void weft_mpi_pass_time(struct weft_mpi_call *call, uint64_t duration_ns)

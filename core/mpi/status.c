@@ -37,10 +37,9 @@ struct counting {
     size_t bytes;
 };
 
-static void count_piece(struct weft_mpi_walk *walk, char *piece, size_t bytes,
+static void count_piece(struct weft_mpi_walk *walk, char *, size_t bytes,
                         const struct weft_mpi_type *basic)
 {
-    (void)piece;
     struct counting *counting = (struct counting *)walk;
     size_t elements = WEFT_MIN(bytes / basic->size, counting->limit - counting->elements);
     counting->elements += elements;
@@ -124,8 +123,7 @@ WEFT_MPI_DEFINE(Status_set_cancelled, MPI_Status *status, int flag)
     return weft_mpi_leave(call);
 }
 
-_Static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint),
-               "one layout serves both");
+static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint), "one layout serves both");
 
 static int convert(struct weft_mpi_call *call, const void *from, void *to)
 {

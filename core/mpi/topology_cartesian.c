@@ -74,11 +74,10 @@ static int check_grid(struct weft_mpi_call *call, const struct weft_mpi_comm *co
     return call->error ? 0 : (int)size;
 }
 
-WEFT_MPI_DEFINE(Cart_create, MPI_Comm comm_old, int ndims, const int *dims, const int *periods,
-                int reorder, MPI_Comm *comm_cart)
+WEFT_MPI_DEFINE(Cart_create, MPI_Comm comm_old, int ndims, const int *dims, const int *periods, int,
+                MPI_Comm *comm_cart)
 {
     WEFT_MPI_COMMUNICATION();
-    (void)reorder;
     struct weft_mpi_comm *comm = weft_mpi_intracomm(call, comm_old);
     int size = check_grid(call, comm, ndims, dims, periods);
     uint64_t arguments = 0;

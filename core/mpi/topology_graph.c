@@ -37,10 +37,9 @@ static struct weft_mpi_neighbors neighbors_of(const struct weft_mpi_topology *gr
 }
 
 WEFT_MPI_DEFINE(Graph_create, MPI_Comm comm_old, int nnodes, const int *index, const int *edges,
-                int reorder, MPI_Comm *comm_graph)
+                int, MPI_Comm *comm_graph)
 {
     WEFT_MPI_COMMUNICATION();
-    (void)reorder;
     struct weft_mpi_comm *comm = weft_mpi_intracomm(call, comm_old);
     int count = check_graph(call, comm, nnodes, index, edges);
     if (!WEFT_MPI_POINTER(call, comm_graph)) {
@@ -161,10 +160,9 @@ static int weight_at(const int *weights, int index)
 
 WEFT_MPI_DEFINE(Dist_graph_create_adjacent, MPI_Comm comm_old, int indegree, const int *sources,
                 const int *sourceweights, int outdegree, const int *destinations,
-                const int *destweights, MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
+                const int *destweights, MPI_Info info, int, MPI_Comm *comm_dist_graph)
 {
     WEFT_MPI_COMMUNICATION();
-    (void)reorder;
     struct weft_mpi_comm *comm = weft_mpi_intracomm(call, comm_old);
     check_ends(call, comm, indegree, sources, sourceweights);
     check_ends(call, comm, outdegree, destinations, destweights);
@@ -271,11 +269,10 @@ static void release_mail(struct weft_mpi *mpi, struct mail mail)
 }
 
 WEFT_MPI_DEFINE(Dist_graph_create, MPI_Comm comm_old, int n, const int *sources, const int *degrees,
-                const int *destinations, const int *weights, MPI_Info info, int reorder,
+                const int *destinations, const int *weights, MPI_Info info, int,
                 MPI_Comm *comm_dist_graph)
 {
     WEFT_MPI_COMMUNICATION();
-    (void)reorder;
     struct weft_mpi_comm *comm = weft_mpi_intracomm(call, comm_old);
     check_ends(call, comm, n, sources, MPI_UNWEIGHTED);
     int edges = 0;

@@ -36,10 +36,8 @@ static void init_sender(struct weft_qos_channel *channel)
 }
 
 /* No message rides along: a repeated OPEN would repeat it. */
-static bool open_channel(struct weft_qos_channel *channel, struct weft_qos_packet *packet,
-                         size_t room)
+static bool open_channel(struct weft_qos_channel *channel, struct weft_qos_packet *packet, size_t)
 {
-    (void)room;
     return weft_qos_channel_transmit(channel, packet, 0) != WEFT_ERR_AGAIN;
 }
 

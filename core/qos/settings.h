@@ -2,8 +2,6 @@
 #ifndef WEFT_QOS_SETTINGS_H
 #define WEFT_QOS_SETTINGS_H
 
-#include <stdbool.h>
-
 #include "core/base/status.h"
 #include "core/qos/attributes.h"
 

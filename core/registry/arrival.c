@@ -26,10 +26,9 @@ static const struct weft_value_record *counter_at(struct counter *counter, const
     return &counter->record;
 }
 
-static enum weft_status note_number(void *number, struct weft_container_key *key,
+static enum weft_status note_number(void *number, struct weft_container_key *,
                                     struct weft_entry *entry)
 {
-    (void)key;
     weft_value_number(entry->value, number);
     return WEFT_OK;
 }

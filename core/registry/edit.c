@@ -160,10 +160,9 @@ struct step {
     int64_t amount;
 };
 
-static enum weft_status check_step(void *context, struct weft_container_key *key,
+static enum weft_status check_step(void *context, struct weft_container_key *,
                                    struct weft_entry *entry)
 {
-    (void)key;
     const struct step *step = context;
     weft_wide number;
     if (!weft_value_number(entry->value, &number)) {

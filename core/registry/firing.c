@@ -57,7 +57,7 @@ struct message {
     struct snapshot {
         struct weft_notification_datum datum;
         struct weft_record_list records;
-    } * snapshots;
+    } *snapshots;
     size_t used;
 };
 

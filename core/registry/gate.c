@@ -23,20 +23,16 @@ static void progress(struct passage *passage, bool decisive, enum weft_status st
     }
 }
 
-static void answered(void *context, enum weft_status status,
-                     const struct weft_registry_result *results, size_t completed)
+static void answered(void *context, enum weft_status status, const struct weft_registry_result *,
+                     size_t)
 {
-    (void)results;
-    (void)completed;
     struct passage *passage = context;
     passage->answered = true;
     progress(passage, status != WEFT_OK, status);
 }
 
-static void decided(void *context, enum weft_status status,
-                    const struct weft_notification *notification)
+static void decided(void *context, enum weft_status status, const struct weft_notification *)
 {
-    (void)notification;
     progress(context, true, status);
 }
 

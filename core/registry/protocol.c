@@ -59,10 +59,9 @@ static const struct weft_type arguments[WEFT_REGISTRY_COMPOUND] = {
                   ARRAY(gate.participants, gate.participant_count, weft_type_name)),
 };
 
-static enum weft_status encode_command(const struct weft_type *type, struct weft_buffer *buffer,
+static enum weft_status encode_command(const struct weft_type *, struct weft_buffer *buffer,
                                        const void *item)
 {
-    (void)type;
     const struct weft_registry_command *command = item;
     WEFT_WIRE_TRY(weft_encode_integer(buffer, command->code, 1));
     if (weft_registry_has_trigger(command->code)) {
@@ -71,10 +70,9 @@ static enum weft_status encode_command(const struct weft_type *type, struct weft
     return weft_encode(buffer, &arguments[command->code], command);
 }
 
-static enum weft_status decode_command(const struct weft_type *type, struct weft_buffer *buffer,
+static enum weft_status decode_command(const struct weft_type *, struct weft_buffer *buffer,
                                        void *item)
 {
-    (void)type;
     struct weft_registry_command *command = item;
     uint64_t code;
     WEFT_WIRE_TRY(weft_decode_integer(buffer, 1, &code));
@@ -92,9 +90,8 @@ static enum weft_status decode_command(const struct weft_type *type, struct weft
     return weft_decode(buffer, &arguments[code], command);
 }
 
-static void release_command(const struct weft_type *type, struct weft_system *system, void *item)
+static void release_command(const struct weft_type *, struct weft_system *system, void *item)
 {
-    (void)type;
     struct weft_registry_command *command = item;
     if (command->trigger) {
         weft_item_release(&weft_type_trigger, system, command->trigger);

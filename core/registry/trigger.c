@@ -35,13 +35,9 @@ static void make_due(struct weft_shared_trigger *trigger)
     }
 }
 
-static void note_change(struct weft_store_watch *watch, const struct weft_value_record *address,
-                        const struct weft_container *container,
-                        const struct weft_registry_change *change)
+static void note_change(struct weft_store_watch *watch, const struct weft_value_record *,
+                        const struct weft_container *, const struct weft_registry_change *)
 {
-    (void)address;
-    (void)container;
-    (void)change;
     make_due(WEFT_CONTAINER_OF(watch, struct weft_shared_trigger, watch));
 }
 

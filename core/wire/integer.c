@@ -107,7 +107,7 @@ const struct weft_type_ops weft_unsigned_ops = {
 static const struct weft_type_ops boolean_ops = {
     .encode = encode, .decode = decode, .compare = compare, .print = print_boolean};
 
-_Static_assert(sizeof(size_t) == 8 && sizeof(bool) == 1, "items are as wide as their encodings");
+static_assert(sizeof(size_t) == 8 && sizeof(bool) == 1, "items are as wide as their encodings");
 
 #define DEFINE(name, code, c_type, operations)                                                     \
     const struct weft_type weft_type_##name =                                                      \

@@ -11,9 +11,7 @@ extern const struct weft_type_ops weft_signed_ops, weft_unsigned_ops;
 
 /* Initialises a type: WEFT_INTEGER_TYPE("port", 64, uint16_t, weft_unsigned_ops). */
 #define WEFT_INTEGER_TYPE(type_name, type_code, c_type, operations)                                \
-    {                                                                                              \
-        type_name, type_code, sizeof(c_type), sizeof(c_type), &(operations), NULL                  \
-    }
+    {type_name, type_code, sizeof(c_type), sizeof(c_type), &(operations), NULL}
 
 /* False unless it holds a signed or unsigned integer, a size or a count. */
 bool weft_value_number(struct weft_value value, weft_wide *number);

@@ -16,10 +16,9 @@ static enum weft_status keep_string(struct weft_system *system, const char **ite
     return *item ? WEFT_OK : WEFT_ERR_MEMORY;
 }
 
-static enum weft_status encode_string(const struct weft_type *type, struct weft_buffer *buffer,
+static enum weft_status encode_string(const struct weft_type *, struct weft_buffer *buffer,
                                       const void *item)
 {
-    (void)type;
     struct weft_span text = {string_of(item), string_of(item) ? strlen(string_of(item)) : 0};
     WEFT_WIRE_TRY(weft_encode_count(buffer, text.length + (text.data != NULL)));
     return weft_encode_bytes(buffer, text);
@@ -39,32 +38,28 @@ static enum weft_status decode_string(const struct weft_type *type, struct weft_
                                        : keep_string(buffer->system, item, bytes, length);
 }
 
-static enum weft_status copy_string(const struct weft_type *type, struct weft_system *system,
-                                    void *to, const void *from)
+static enum weft_status copy_string(const struct weft_type *, struct weft_system *system, void *to,
+                                    const void *from)
 {
-    (void)type;
     const char *string = string_of(from);
     return string ? keep_string(system, to, string, strlen(string)) : WEFT_OK;
 }
 
-static int compare_strings(const struct weft_type *type, const void *a, const void *b)
+static int compare_strings(const struct weft_type *, const void *a, const void *b)
 {
-    (void)type;
     if (!string_of(a) || !string_of(b)) {
         return WEFT_ORDER(string_of(a) != NULL, string_of(b) != NULL);
     }
     return strcmp(string_of(a), string_of(b));
 }
 
-static size_t size_string(const struct weft_type *type, const void *item)
+static size_t size_string(const struct weft_type *, const void *item)
 {
-    (void)type;
     return string_of(item) ? strlen(string_of(item)) + 1 : 0;
 }
 
-static void print_string(const struct weft_type *type, struct weft_text *text, const void *item)
+static void print_string(const struct weft_type *, struct weft_text *text, const void *item)
 {
-    (void)type;
     const unsigned char *at = (const unsigned char *)string_of(item);
     weft_text_printf(text, "%s", at ? "\"" : "null");
     while (at) {
@@ -81,9 +76,8 @@ static void print_string(const struct weft_type *type, struct weft_text *text, c
     }
 }
 
-static void release_string(const struct weft_type *type, struct weft_system *system, void *item)
+static void release_string(const struct weft_type *, struct weft_system *system, void *item)
 {
-    (void)type;
     weft_free(system, (void *)string_of(item));
 }
 
@@ -93,10 +87,9 @@ static const struct weft_type_ops string_ops = {encode_string,   decode_string, 
 const struct weft_type weft_type_string = {"string", WEFT_CODE_STRING, sizeof(char *),
                                            4,        &string_ops,      NULL};
 
-static enum weft_status encode_blob(const struct weft_type *type, struct weft_buffer *buffer,
+static enum weft_status encode_blob(const struct weft_type *, struct weft_buffer *buffer,
                                     const void *item)
 {
-    (void)type;
     const struct weft_span *blob = item;
     if (!blob->data && blob->length > 0) {
         return WEFT_ERR_ARGUMENT;
@@ -105,10 +98,9 @@ static enum weft_status encode_blob(const struct weft_type *type, struct weft_bu
     return weft_encode_bytes(buffer, *blob);
 }
 
-static enum weft_status copy_blob(const struct weft_type *type, struct weft_system *system,
-                                  void *to, const void *from)
+static enum weft_status copy_blob(const struct weft_type *, struct weft_system *system, void *to,
+                                  const void *from)
 {
-    (void)type;
     struct weft_span blob = *(const struct weft_span *)from;
     if (blob.length == 0) {
         return WEFT_OK;
@@ -128,9 +120,8 @@ static enum weft_status decode_blob(const struct weft_type *type, struct weft_bu
     return copy_blob(type, buffer->system, item, &(struct weft_span){bytes, length});
 }
 
-static int compare_blobs(const struct weft_type *type, const void *first, const void *second)
+static int compare_blobs(const struct weft_type *, const void *first, const void *second)
 {
-    (void)type;
     const struct weft_span *a = first;
     const struct weft_span *b = second;
     size_t common = WEFT_MIN(a->length, b->length);
@@ -138,15 +129,13 @@ static int compare_blobs(const struct weft_type *type, const void *first, const 
     return order ? order : WEFT_ORDER(a->length, b->length);
 }
 
-static size_t size_blob(const struct weft_type *type, const void *item)
+static size_t size_blob(const struct weft_type *, const void *item)
 {
-    (void)type;
     return ((const struct weft_span *)item)->length;
 }
 
-static void print_blob(const struct weft_type *type, struct weft_text *text, const void *item)
+static void print_blob(const struct weft_type *, struct weft_text *text, const void *item)
 {
-    (void)type;
     const struct weft_span *blob = item;
     weft_text_printf(text, "<");
     for (size_t i = 0; i < blob->length; i++) {
@@ -155,9 +144,8 @@ static void print_blob(const struct weft_type *type, struct weft_text *text, con
     weft_text_printf(text, ">");
 }
 
-static void release_blob(const struct weft_type *type, struct weft_system *system, void *item)
+static void release_blob(const struct weft_type *, struct weft_system *system, void *item)
 {
-    (void)type;
     weft_free(system, (void *)((struct weft_span *)item)->data);
 }
 

@@ -19,9 +19,7 @@ struct weft_wire_field {
 };
 
 #define WEFT_WIRE_FIELD(field_name, wire_type, ...)                                                \
-    {                                                                                              \
-        .name = field_name, .type = &(wire_type), __VA_ARGS__                                      \
-    }
+    {.name = field_name, .type = &(wire_type), __VA_ARGS__}
 #define WEFT_WIRE_ONE(c_type, member, wire_type)                                                   \
     WEFT_WIRE_FIELD(#member, wire_type, WEFT_SHAPE_ONE, offsetof(c_type, member), 0)
 #define WEFT_WIRE_ARRAY(c_type, member, count, wire_type)                                          \
@@ -37,8 +35,8 @@ extern const struct weft_type_ops weft_struct_ops;
  */
 #define WEFT_STRUCT_TYPE(type_name, type_code, c_type, least_bytes, ...)                           \
     {                                                                                              \
-        type_name, type_code, sizeof(c_type), least_bytes, &weft_struct_ops,                       \
-            (const struct weft_wire_field[]){__VA_ARGS__, {0}},                                    \
+        type_name,   type_code,        sizeof(c_type),                                             \
+        least_bytes, &weft_struct_ops, (const struct weft_wire_field[]){__VA_ARGS__, {0}},         \
     }
 
 #endif

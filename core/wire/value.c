@@ -7,10 +7,9 @@ static unsigned code_of(const struct weft_value *value)
     return value->type ? value->type->code : WEFT_CODE_NONE;
 }
 
-static enum weft_status encode(const struct weft_type *type, struct weft_buffer *buffer,
+static enum weft_status encode(const struct weft_type *, struct weft_buffer *buffer,
                                const void *item)
 {
-    (void)type;
     const struct weft_value *value = item;
     if (value->datum && !value->type) {
         return WEFT_ERR_ARGUMENT;
@@ -26,9 +25,8 @@ static void *make_datum(struct weft_system *system, struct weft_value *value)
     return datum;
 }
 
-static enum weft_status decode(const struct weft_type *type, struct weft_buffer *buffer, void *item)
+static enum weft_status decode(const struct weft_type *, struct weft_buffer *buffer, void *item)
 {
-    (void)type;
     struct weft_value *value = item;
     const uint8_t *head;
     WEFT_WIRE_TRY(weft_decode_bytes(buffer, 2, &head));
@@ -46,10 +44,9 @@ static enum weft_status decode(const struct weft_type *type, struct weft_buffer 
     return datum ? weft_decode(buffer, value->type, datum) : WEFT_ERR_MEMORY;
 }
 
-static enum weft_status copy(const struct weft_type *type, struct weft_system *system, void *to,
+static enum weft_status copy(const struct weft_type *, struct weft_system *system, void *to,
                              const void *from)
 {
-    (void)type;
     const struct weft_value *original = from;
     ((struct weft_value *)to)->type = original->type;
     if (!original->datum) {
@@ -59,9 +56,8 @@ static enum weft_status copy(const struct weft_type *type, struct weft_system *s
     return datum ? weft_item_copy(original->type, system, datum, original->datum) : WEFT_ERR_MEMORY;
 }
 
-static int compare(const struct weft_type *type, const void *first, const void *second)
+static int compare(const struct weft_type *, const void *first, const void *second)
 {
-    (void)type;
     const struct weft_value *a = first;
     const struct weft_value *b = second;
     if (code_of(a) != code_of(b)) {
@@ -73,16 +69,14 @@ static int compare(const struct weft_type *type, const void *first, const void *
     return weft_item_compare(a->type, a->datum, b->datum);
 }
 
-static size_t size(const struct weft_type *type, const void *item)
+static size_t size(const struct weft_type *, const void *item)
 {
-    (void)type;
     const struct weft_value *value = item;
     return value->datum ? weft_item_size(value->type, value->datum) : 0;
 }
 
-static void print(const struct weft_type *type, struct weft_text *text, const void *item)
+static void print(const struct weft_type *, struct weft_text *text, const void *item)
 {
-    (void)type;
     const struct weft_value *value = item;
     if (!value->type) {
         weft_text_printf(text, "null");
@@ -95,9 +89,8 @@ static void print(const struct weft_type *type, struct weft_text *text, const vo
     weft_text_printf(text, ")");
 }
 
-static void release(const struct weft_type *type, struct weft_system *system, void *item)
+static void release(const struct weft_type *, struct weft_system *system, void *item)
 {
-    (void)type;
     struct weft_value *value = item;
     if (value->datum) {
         weft_item_release(value->type, system, (void *)value->datum);

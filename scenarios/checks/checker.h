@@ -25,14 +25,14 @@
 /* Records that every message needs are notes of an actor, and so lie beside its process's state. */
 enum weft_note_kind { WEFT_NOTE_PROCESS, WEFT_NOTE_PEER, WEFT_NOTE_STREAM, WEFT_NOTE_KINDS };
 #define WEFT_NOTE(actor, kind, subject, type)                                                      \
-    ((type *)weft_actor_note(actor, (uint64_t)(subject)*WEFT_NOTE_KINDS + (kind), sizeof(type)))
+    ((type *)weft_actor_note(actor, (uint64_t)(subject) * WEFT_NOTE_KINDS + (kind), sizeof(type)))
 
 /* Sets `record` to the one whose member `key` equals `*wanted`, adding a zeroed one if need be. */
 #define WEFT_RECORD_OF(table, wanted, record)                                                      \
     do {                                                                                           \
         HASH_FIND(hh, table, wanted, sizeof(record)->key, record);                                 \
         if (!(record)) {                                                                           \
-            (record) = WEFT_NEW(__typeof__(*(record)));                                            \
+            (record) = WEFT_NEW(typeof(*(record)));                                                \
             memcpy(&(record)->key, wanted, sizeof(record)->key);                                   \
             HASH_ADD(hh, table, key, sizeof(record)->key, record);                                 \
         }                                                                                          \

@@ -112,10 +112,9 @@ static struct process *process_of(struct weft_actor *actor)
     return WEFT_NOTE(actor, WEFT_NOTE_PROCESS, 0, struct process);
 }
 
-static void on_start(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void on_start(void *, struct weft_actor *actor, const struct weft_event *event)
 {
     struct process *process = process_of(actor);
-    (void)context;
     process->credits = event->values[1];
     process->descriptor_limit = event->values[2];
     process->region_limit = event->values[3];
@@ -309,17 +308,15 @@ static void on_finish(void *context, struct weft_actor *actor, const struct weft
     drop(&process->transfers, actor->heap, &transfer->entry, sizeof *transfer);
 }
 
-static void on_connection(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void on_connection(void *, struct weft_actor *actor, const struct weft_event *event)
 {
-    (void)context;
     if (event->values[1] == WEFT_CONNECTION_CONNECTED) {
         ++*weft_verdict_counter(actor->engine, "fragment.connections");
     }
 }
 
-static void on_discard(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void on_discard(void *, struct weft_actor *actor, const struct weft_event *event)
 {
-    (void)context;
     bool stale = event->values[1] == WEFT_DISCARD_STALE;
     ++*weft_verdict_counter(actor->engine, stale ? "fragment.stale" : "fragment.malformed");
 }

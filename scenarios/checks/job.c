@@ -29,9 +29,8 @@ struct checker {
 
 #define BREACH(actor, ...) weft_verdict_fail((actor)->engine, WEFT_FAILURE_INVARIANT, __VA_ARGS__)
 
-static void launched(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void launched(void *context, struct weft_actor *, const struct weft_event *event)
 {
-    (void)actor;
     struct checker *checker = context;
     WEFT_RESERVE(checker->jobs, checker->capacity, checker->count + 1);
     checker->jobs[checker->count++] = (struct job_history){
@@ -110,15 +109,13 @@ static void passed(void *context, struct weft_actor *actor, const struct weft_ev
     history->passed[gate] = true;
 }
 
-static void rank_ended(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void rank_ended(void *context, struct weft_actor *, const struct weft_event *event)
 {
-    (void)actor;
     job_of(context, event)->ranks[event->values[0]].ended = true;
 }
 
-static void proxy_ended(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void proxy_ended(void *context, struct weft_actor *, const struct weft_event *event)
 {
-    (void)actor;
     struct job_history *job = job_of(context, event);
     int64_t first = event->values[0] * job->ranks_per_node;
     for (int64_t rank = first; rank < WEFT_MIN(first + job->ranks_per_node, job->size); rank++) {

@@ -30,7 +30,7 @@ struct entry {
         bool replied;
         bool completed;
         int64_t status;
-    } * requests;
+    } *requests;
     size_t request_count;
     size_t request_capacity;
 
@@ -272,9 +272,8 @@ static void triggered(struct checker *checker, const struct weft_event *event)
     }
 }
 
-static void launched(struct checker *checker, const struct weft_event *event)
+static void launched(struct checker *checker, const struct weft_event *)
 {
-    (void)event;
     checker->jobs++;
 }
 
@@ -295,9 +294,8 @@ static const struct rule {
     {&weft_job_launched, launched},
 };
 
-static void follow(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void follow(void *context, struct weft_actor *, const struct weft_event *event)
 {
-    (void)actor;
     struct checker *checker = context;
     /* Two jobs use the same names, so their events cannot be told apart. */
     if (checker->jobs > 1) {

@@ -56,15 +56,13 @@ bool weft_hash_queue_pop(struct weft_hash_queue *queue, uint64_t hash)
     return queue->first < queue->end && queue->items[queue->first++] == hash;
 }
 
-static void *resize(struct weft_system *system, void *memory, size_t bytes)
+static void *resize(struct weft_system *, void *memory, size_t bytes)
 {
-    (void)system;
     return weft_need(realloc(memory, bytes + 1));
 }
 
-static void release(struct weft_system *system, void *memory)
+static void release(struct weft_system *, void *memory)
 {
-    (void)system;
     free(memory);
 }
 

@@ -142,9 +142,8 @@ static bool applies(const struct weft_option_group *group)
     return *name != NULL;
 }
 
-static error_t parse_common(int key, char *argument, struct argp_state *state)
+static error_t parse_common(int key, char *, struct argp_state *state)
 {
-    (void)argument;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->input;

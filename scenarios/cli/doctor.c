@@ -48,9 +48,8 @@ static bool holds(const struct ability *ability)
     return good;
 }
 
-static int doctor_main(int argc, char **argv, const struct weft_backend *backend)
+static int doctor_main(int argc, char **argv, const struct weft_backend *)
 {
-    (void)backend;
     static const struct argp argp = {
         .doc = "Says what this machine can run, and how to get the rest."};
     weft_cli_parse(&argp, argc, argv, NULL);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "scenarios/cli/command.h"
-#include "scenarios/format/embed.h"
 #include "scenarios/report/files.h"
 
 struct starter {
@@ -12,13 +11,19 @@ struct starter {
     const char *text;
 };
 
-WEFT_EMBED(weft_starter_scenario, "scenarios/cli/starters/first.yaml");
-WEFT_EMBED(weft_starter_github, "scenarios/cli/starters/github.yml");
-WEFT_EMBED(weft_starter_gitlab, "scenarios/cli/starters/gitlab.yml");
+static const char scenario_text[] = {
+#embed "starters/first.yaml" suffix(, 0)
+};
+static const char github_text[] = {
+#embed "starters/github.yml" suffix(, 0)
+};
+static const char gitlab_text[] = {
+#embed "starters/gitlab.yml" suffix(, 0)
+};
 
-static const struct starter scenario = {"scenarios/first.yaml", weft_starter_scenario};
-static const struct starter github = {".github/workflows/weft.yml", weft_starter_github};
-static const struct starter gitlab = {".gitlab-ci.yml", weft_starter_gitlab};
+static const struct starter scenario = {"scenarios/first.yaml", scenario_text};
+static const struct starter github = {".github/workflows/weft.yml", github_text};
+static const struct starter gitlab = {".gitlab-ci.yml", gitlab_text};
 
 enum { CI = 0x300 };
 
@@ -55,9 +60,8 @@ static bool write_starter(const char *folder, const struct starter *starter)
     return good;
 }
 
-static int init_main(int argc, char **argv, const struct weft_backend *backend)
+static int init_main(int argc, char **argv, const struct weft_backend *)
 {
-    (void)backend;
     static const struct argp_option options[] = {
         {"ci", CI, "github|gitlab", 0, "Whose CI file to write (default github)"},
         {0},

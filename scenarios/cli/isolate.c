@@ -42,7 +42,7 @@ static void tell_parent(const char *condition, const char *file, int line)
     dprintf(answer_descriptor, "!assertion failed at %s:%d: %s", file, line, condition);
 }
 
-static _Noreturn void be_child(json_t *(*work)(void *), void *context, pid_t parent, int answer)
+[[noreturn]] static void be_child(json_t *(*work)(void *), void *context, pid_t parent, int answer)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) {
         _exit(WEFT_EXIT_UNABLE);

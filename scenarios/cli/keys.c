@@ -4,9 +4,8 @@
 
 enum { SCHEMA = 0x300 };
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static error_t parse_option(int key, char *, struct argp_state *state)
 {
-    (void)argument;
     if (key != SCHEMA) {
         return ARGP_ERR_UNKNOWN;
     }
@@ -14,9 +13,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static int keys_main(int argc, char **argv, const struct weft_backend *backend)
+static int keys_main(int argc, char **argv, const struct weft_backend *)
 {
-    (void)backend;
     static const struct argp_option options[] = {
         {"schema", SCHEMA, NULL, 0, "Print a JSON Schema for editors instead"},
         {0},

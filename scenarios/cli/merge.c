@@ -96,9 +96,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static int merge_main(int argc, char **argv, const struct weft_backend *backend)
+static int merge_main(int argc, char **argv, const struct weft_backend *)
 {
-    (void)backend;
     static const struct argp_child children[] = {{&weft_report_argp}, {0}};
     static const struct argp argp = {NULL, parse_option, "RESULT.json|FOLDER...",
                                      "Joins the shards of a sweep, or the results of different "

@@ -2,8 +2,6 @@
 #ifndef WEFT_WALK_H
 #define WEFT_WALK_H
 
-#include <stdbool.h>
-
 struct weft_walk {
     const char *const *extensions; /* Such as ".yaml"; ends with NULL. */
     const char *ignored_folder;    /* A name, or NULL. Hidden files and folders are ignored too. */

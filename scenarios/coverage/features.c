@@ -113,9 +113,8 @@ static bool is_new(uint64_t *seen, int64_t value)
     return *seen != before;
 }
 
-static void see(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void see(void *context, struct weft_actor *, const struct weft_event *event)
 {
-    (void)actor;
     struct sightings *seen = context;
     const struct weft_event_field *fields = event->type->fields;
     const int64_t *values = event->values;
@@ -148,9 +147,8 @@ static void see_probe(const struct weft_probe *probe, void *seen)
     reach(seen, PROBES, probe->hits > 0 ? probe->name : NULL);
 }
 
-static void report(void *seen, struct weft_result *result)
+static void report(void *seen, struct weft_result *)
 {
-    (void)result;
     weft_probe_visit(see_probe, seen);
 }
 

@@ -13,6 +13,7 @@
 #include "scenarios/format/memory.h"
 #include "scenarios/report/files.h"
 #include "scenarios/report/json.h"
+#include "sim/engine/site.h"
 
 enum { WORDS_MAX = 24, OPEN_FOLDERS_MAX = 16 };
 
@@ -95,9 +96,8 @@ static size_t prefix_length;
 static size_t counts_found;
 
 /* gcov wants each file of counts beside its notes, which stayed where the program was built. */
-static int link_notes(const char *path, const struct stat *status, int type, struct FTW *place)
+static int link_notes(const char *path, const struct stat *, int type, struct FTW *)
 {
-    (void)status, (void)place;
     const char *suffix = strrchr(path, '.');
     if (type != FTW_F || !suffix || strcmp(suffix, ".gcda") != 0) {
         return 0;
@@ -178,11 +178,10 @@ json_t *weft_lines_capture(const char *folder)
     if (counts_found == 0) {
         return json_string("");
     }
-    /* Not all of /usr: containers keep projects in /usr/src. */
+#define EXCLUDE(pattern) "--exclude", pattern,
     char *captured =
-        run_lcov("lcov", (const char *[]){"--capture", "--directory", folder, "--exclude",
-                                          "/usr/include/*", "--exclude", "/usr/local/include/*",
-                                          "--exclude", "/usr/lib/*", "--output-file", "-", NULL});
+        run_lcov("lcov", (const char *[]){"--capture", "--directory", folder, "--output-file", "-",
+                                          WEFT_SYSTEM_HEADERS(EXCLUDE) NULL});
     if (!captured) {
         return NULL;
     }

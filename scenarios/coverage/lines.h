@@ -3,7 +3,6 @@
 #define WEFT_COVERAGE_LINES_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
 /*
  * Reads the counts that programs wrote with GCOV_PREFIX set to `folder`. Returns an lcov tracefile

@@ -7,7 +7,6 @@
 #define WEFT_COVERAGE_PROTOCOL_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
 /* Takes over `reach`, and keeps the earlier of it and what is there: by seed, then scenario. */
 void weft_protocol_note(json_t *protocol, const char *group, const char *name, json_t *reach);

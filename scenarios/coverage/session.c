@@ -23,9 +23,8 @@ static char *scratch;
 static int log_descriptor; /* Forks append a line of JSON for each thing that is new to them. */
 static json_t *logged;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static error_t parse_option(int key, char *, struct argp_state *)
 {
-    (void)argument, (void)state;
     wanted |= key == OPTION_COVERAGE;
     return key == OPTION_COVERAGE ? 0 : ARGP_ERR_UNKNOWN;
 }

@@ -2,7 +2,6 @@
 #ifndef WEFT_COVERAGE_SESSION_H
 #define WEFT_COVERAGE_SESSION_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Whether runs in this process count. */

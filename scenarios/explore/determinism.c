@@ -11,9 +11,8 @@ enum { OPTION_VERIFY = 0x700 };
 
 static bool wanted;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static error_t parse_option(int key, char *, struct argp_state *)
 {
-    (void)argument, (void)state;
     wanted |= key == OPTION_VERIFY;
     return key == OPTION_VERIFY ? 0 : ARGP_ERR_UNKNOWN;
 }

@@ -2,8 +2,6 @@
 #ifndef WEFT_INTERRUPT_H
 #define WEFT_INTERRUPT_H
 
-#include <stdbool.h>
-
 /* From now on the first SIGINT or SIGTERM is only noted, here and in forks. The second kills. */
 void weft_catch_interrupts(void);
 bool weft_interrupted(void);

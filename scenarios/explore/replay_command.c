@@ -190,9 +190,8 @@ static enum weft_exit_status play(const struct request *request, struct weft_rep
     return written ? status : WEFT_EXIT_UNABLE;
 }
 
-static int replay_main(int argc, char **argv, const struct weft_backend *backend)
+static int replay_main(int argc, char **argv, const struct weft_backend *)
 {
-    (void)backend;
     static const struct argp_child children[] = {{&weft_report_argp}, {0}};
     static const struct argp argp = {options, parse_option, "FILE",
                                      "Repeat the run that a replay file holds.", children};

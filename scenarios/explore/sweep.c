@@ -94,7 +94,7 @@ static bool claim(struct board *board, uint64_t *number)
     return false;
 }
 
-static _Noreturn void work(struct crew *crew, struct slot *slot, int descriptor)
+[[noreturn]] static void work(struct crew *crew, struct slot *slot, int descriptor)
 {
     FILE *out = weft_need(fdopen(descriptor, "w"));
     for (bool usable = true; usable;) {

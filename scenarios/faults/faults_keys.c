@@ -215,9 +215,8 @@ static bool check_fault(struct weft_decoder *decoder, const struct weft_item *it
            check_period(decoder, item);
 }
 
-static bool check_faults(struct weft_decoder *decoder, void *value, const struct weft_node *node)
+static bool check_faults(struct weft_decoder *decoder, void *value, const struct weft_node *)
 {
-    (void)node;
     const struct weft_fault_list *list = value;
     for (size_t i = 0; i < list->faults.count; i++) {
         if (!check_fault(decoder, &list->faults.items[i])) {

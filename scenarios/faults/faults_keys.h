@@ -17,10 +17,8 @@ struct weft_subjects {
     {"node", &weft_type_hosts, WEFT_FIELD(type, member.nodes),                                     \
      .help = "Only processes on these hosts."},                                                    \
         {"rank", &weft_type_ranks, WEFT_FIELD(type, member.ranks), .help = "Only these ranks."},   \
-    {                                                                                              \
-        "process", &weft_type_text, WEFT_FIELD(type, member.process),                              \
-            .help = "Only the launcher, a proxy, or the program of that name."                     \
-    }
+        {"process", &weft_type_text, WEFT_FIELD(type, member.process),                             \
+         .help = "Only the launcher, a proxy, or the program of that name."}
 
 /* `name` is a process's ("rank 2"), or starts with that of its owner ("rank 2 qp 17"). */
 bool weft_subjects_include(const struct weft_subjects *selector, const char *name, uint32_t node);

@@ -6,11 +6,9 @@ static const char *const classes[] = {"all", "datagrams", "connections", NULL};
 #define PATH_KEYS                                                                                  \
     {"from", &weft_type_hosts, PACKET(from), .help = "Only packets that leave these hosts."},      \
         {"to", &weft_type_hosts, PACKET(to), .help = "Only packets for these hosts."},             \
-    {                                                                                              \
-        "traffic", &weft_type_word, PACKET(traffic),                                               \
-            .fallback = "all", .words = classes,                                                   \
-            .help = "Only the packets of datagrams, or of connections."                            \
-    }
+        {"traffic",        &weft_type_word,                                                        \
+         PACKET(traffic),  .fallback = "all",                                                      \
+         .words = classes, .help = "Only the packets of datagrams, or of connections."}
 
 static bool check_path(struct weft_decoder *decoder, void *value, const struct weft_node *map)
 {
@@ -60,10 +58,8 @@ static const struct weft_table partition_table = {partition_keys, sizeof(struct 
 
 #define LINK(member) WEFT_FIELD(struct weft_link_fault, member)
 #define NODE_KEY                                                                                   \
-    {                                                                                              \
-        "node", &weft_type_hosts, LINK(nodes), .required = true,                                   \
-                                               .help = "The hosts whose links it acts on."         \
-    }
+    {"node", &weft_type_hosts, LINK(nodes), .required = true,                                      \
+     .help = "The hosts whose links it acts on."}
 
 static const struct weft_key link_keys[] = {NODE_KEY, {0}};
 static const struct weft_table link_table = {link_keys, sizeof(struct weft_link_fault),

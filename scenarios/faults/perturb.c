@@ -100,7 +100,7 @@ static bool check_choice(struct weft_decoder *decoder, void *value, const struct
     return kind >= 0;
 }
 
-_Static_assert(WEFT_CHOICE_STALL == 0, "a stall fault leaves `choice` at zero");
+static_assert(WEFT_CHOICE_STALL == 0, "a stall fault leaves `choice` at zero");
 
 static const struct weft_fault_check perturb_check = {&weft_fault_perturb, check_choice};
 WEFT_REGISTER(weft_fault_checks, perturb_check);

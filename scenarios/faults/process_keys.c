@@ -26,10 +26,9 @@ static const struct weft_table pause_table = {victim_keys, sizeof(struct weft_pr
 static const struct weft_table crash_table = {victim_keys, sizeof(struct weft_process_fault),
                                               .check = check_victims, .shorthand = "node"};
 
-static bool decode_errno(struct weft_decoder *decoder, const struct weft_key *key,
+static bool decode_errno(struct weft_decoder *decoder, const struct weft_key *,
                          const struct weft_node *node, void *field)
 {
-    (void)key;
     const char *names[EHWPOISON + 2] = {""};
     for (int error = 1; error <= EHWPOISON; error++) {
         names[error] = strerrorname_np(error) ? strerrorname_np(error) : "";
@@ -70,10 +69,8 @@ static const char *const queues[] = {"send", "recv", "any", NULL};
     WEFT_SUBJECT_KEYS(struct weft_work_fault, owners),                                             \
         {"opcode", &weft_type_text, WORK(opcode_name),                                             \
          .help = "Only work requests with this opcode, such as send or rdma_write."},              \
-    {                                                                                              \
-        "min_size", &weft_type_size, WORK(min_bytes),                                              \
-            .help = "Only work requests at least this long."                                       \
-    }
+        {"min_size", &weft_type_size, WORK(min_bytes),                                             \
+         .help = "Only work requests at least this long."}
 
 static const struct weft_key completion_keys[] = {
     {"status", &weft_type_text, WORK(status_name), .required = true,
@@ -104,14 +101,10 @@ static void name_every_part(void *value)
 #define ADAPTER_KEYS                                                                               \
     {"node", &weft_type_hosts, ADAPTER(nodes), .required = true,                                   \
      .help = "The hosts whose adapters it acts on."},                                              \
-    {                                                                                              \
-        "adapter", &weft_type_count, ADAPTER(adapter),                                             \
-            .max = UINT8_MAX, .help = "Only this adapter, counting from 0."                        \
-    }
+        {"adapter", &weft_type_count, ADAPTER(adapter), .max = UINT8_MAX,                          \
+         .help = "Only this adapter, counting from 0."}
 #define ADAPTER_TABLE(keys)                                                                        \
-    {                                                                                              \
-        keys, sizeof(struct weft_adapter_fault), .preset = name_every_part, .shorthand = "node"    \
-    }
+    {keys, sizeof(struct weft_adapter_fault), .preset = name_every_part, .shorthand = "node"}
 
 static const struct weft_key event_keys[] = {
     {"event", &weft_type_text, ADAPTER(event_name), .required = true,

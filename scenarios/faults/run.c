@@ -182,9 +182,8 @@ static void judge(void *context)
     free(message);
 }
 
-static void report(void *context, struct weft_result *result)
+static void report(void *context, struct weft_result *)
 {
-    (void)result;
     struct state *state = context;
     char *message = idle_message(state);
     if (message && !state->judged) {

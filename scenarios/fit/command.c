@@ -96,9 +96,8 @@ static char *check_input(const struct request *request)
     return NULL;
 }
 
-static int fit_main(int argc, char **argv, const struct weft_backend *backend)
+static int fit_main(int argc, char **argv, const struct weft_backend *)
 {
-    (void)backend;
     static const struct argp_option options[] = {
         {"link-layer", LINK_LAYER, "infiniband|roce", 0, "What was measured (default infiniband)"},
         {"latency", LATENCY, "DURATION", 0,

@@ -2,8 +2,6 @@
 #ifndef WEFT_COUNTER_H
 #define WEFT_COUNTER_H
 
-#include <stdbool.h>
-
 #include "scenarios/format/memory.h"
 
 struct weft_counter_type {

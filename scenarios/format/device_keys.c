@@ -27,10 +27,7 @@ static const struct weft_value_type limit_type = {"size", "{\"type\": [\"number\
                                                   decode_limit, spell_limit};
 
 #define DEVICE(member) WEFT_FIELD(struct weft_device_config, member)
-#define LIMIT(member, sentence)                                                                    \
-    {                                                                                              \
-#member, &weft_type_count, DEVICE(limits.member), .help = sentence                         \
-    }
+#define LIMIT(member, sentence) {#member, &weft_type_count, DEVICE(limits.member), .help = sentence}
 
 static const struct weft_key keys[] = {
     {"link_layer", &weft_type_word, DEVICE(link_layer), .words = weft_link_layer_names,

@@ -186,10 +186,8 @@ static bool decode_item_bounds(struct weft_decoder *decoder, const struct weft_k
 static const struct weft_value_type item_bounds_type = {"maps by name", "{\"type\": \"object\"}",
                                                         decode_item_bounds};
 
-static bool check_foreseen(struct weft_decoder *decoder, void *value, const struct weft_node *map)
+static bool check_foreseen(struct weft_decoder *, void *value, const struct weft_node *)
 {
-    (void)decoder;
-    (void)map;
     ((struct weft_foreseen *)value)->given = true;
     return true;
 }

@@ -1,6 +1,6 @@
 #include "scenarios/format/memory.h"
 
-#include <stdalign.h>
+#include <stdckdint.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +65,7 @@ static void *add_block(struct weft_arena *arena, size_t bytes)
 void *weft_arena_alloc(struct weft_arena *arena, size_t count, size_t size)
 {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
+    if (ckd_mul(&bytes, count, size) || bytes > SIZE_MAX / 2) {
         weft_need(NULL);
     }
     bytes = (WEFT_MAX(bytes, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);

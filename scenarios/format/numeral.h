@@ -2,8 +2,6 @@
 #ifndef WEFT_NUMERAL_H
 #define WEFT_NUMERAL_H
 
-#include <stdbool.h>
-
 /* What the number at the start of a text shows by itself. At most one of the marks is set. */
 struct weft_numeral {
     char decimal_mark; /* A point or comma that can only start decimals, or 0. */

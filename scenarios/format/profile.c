@@ -35,14 +35,10 @@ static const struct weft_profile named[] = {
 
 #define PROFILE(member) WEFT_FIELD(struct weft_profile, member)
 #define TIME(name, member, sentence)                                                               \
-    {                                                                                              \
-        name, &weft_type_duration, PROFILE(member), .max = 1000000000, .help = sentence            \
-    }
+    {name, &weft_type_duration, PROFILE(member), .max = 1000000000, .help = sentence}
 #define RATE(name, member, sentence)                                                               \
-    {                                                                                              \
-        name, &weft_type_bandwidth, PROFILE(member), .min = 1000, .max = 1000000000 * MBPS,        \
-                                                     .help = sentence                              \
-    }
+    {name,        &weft_type_bandwidth,     PROFILE(member),                                       \
+     .min = 1000, .max = 1000000000 * MBPS, .help = sentence}
 
 static const struct weft_key keys[] = {
     {"link_layer", &weft_type_word, PROFILE(link_layer), .fallback = "infiniband",

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -227,7 +228,7 @@ static const char *unit_factor(enum weft_dimension dimension, const char *word,
 static bool scale(struct decimal number, uint64_t factor, struct weft_quantity *quantity)
 {
     wide value;
-    if (__builtin_mul_overflow(number.digits, (wide)factor, &value)) {
+    if (ckd_mul(&value, number.digits, (wide)factor)) {
         return false;
     }
     for (; number.exponent > 0 && value && value <= UINT64_MAX; number.exponent--) {

@@ -2,7 +2,6 @@
 #ifndef WEFT_QUANTITY_H
 #define WEFT_QUANTITY_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum weft_dimension {

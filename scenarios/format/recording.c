@@ -253,9 +253,8 @@ static char *read_header(struct reader *reader)
     return NULL;
 }
 
-static void on_row(int terminator, void *context)
+static void on_row(int, void *context)
 {
-    (void)terminator;
     struct reader *reader = context;
     if (!reader->has_header) {
         reader->decoder->error = read_header(reader);

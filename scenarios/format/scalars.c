@@ -28,7 +28,7 @@ bool weft_decode_scalar(struct weft_decoder *decoder, const struct weft_key *key
 
 static void store(void *field, size_t size, uint64_t value)
 {
-    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes come first");
+    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes come first");
     WEFT_ASSERT(size <= sizeof value);
     memcpy(field, &value, size);
 }
@@ -254,11 +254,9 @@ static bool decode_path(struct weft_decoder *decoder, const struct weft_key *key
 
 const struct weft_value_type weft_type_path = {"path", "{\"type\": \"string\"}", decode_path};
 
-static bool decode_raw(struct weft_decoder *decoder, const struct weft_key *key,
-                       const struct weft_node *node, void *field)
+static bool decode_raw(struct weft_decoder *, const struct weft_key *, const struct weft_node *node,
+                       void *field)
 {
-    (void)decoder;
-    (void)key;
     *(const struct weft_node **)field = node;
     return true;
 }

@@ -19,10 +19,9 @@ struct weft_section_value {
     void *value;
 };
 
-static bool decode_platform(struct weft_decoder *decoder, const struct weft_key *key,
+static bool decode_platform(struct weft_decoder *decoder, const struct weft_key *,
                             const struct weft_node *node, void *field)
 {
-    (void)key;
     return weft_decode_file(decoder, node, field);
 }
 
@@ -111,10 +110,8 @@ static const struct weft_key shape_keys[] = {
 static const struct weft_table shape_table = {shape_keys, sizeof(struct weft_scenario),
                                               .check = check_shape};
 
-static bool check_traffic(struct weft_decoder *decoder, void *value, const struct weft_node *map)
+static bool check_traffic(struct weft_decoder *decoder, void *, const struct weft_node *)
 {
-    (void)value;
-    (void)map;
     return weft_traffic_resolve(decoder);
 }
 

@@ -2,7 +2,6 @@
 #ifndef WEFT_SOURCE_H
 #define WEFT_SOURCE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "scenarios/format/memory.h"

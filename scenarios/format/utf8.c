@@ -1,6 +1,5 @@
 #include "scenarios/format/utf8.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

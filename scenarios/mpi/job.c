@@ -177,9 +177,8 @@ static void *start(struct weft_run *run)
 }
 
 /* A rank that has yet to wake is slow, not stuck. */
-static uint64_t progress_ns(void *state)
+static uint64_t progress_ns(void *)
 {
-    (void)state;
     uint64_t latest_ns = 0;
     for (const struct weft_sim_mpi_job *job = jobs; job; job = job->next) {
         latest_ns = WEFT_MAX(latest_ns, job->fibers.waking_ns);
@@ -187,9 +186,8 @@ static uint64_t progress_ns(void *state)
     return latest_ns;
 }
 
-static void report(void *state, struct weft_result *result)
+static void report(void *, struct weft_result *)
 {
-    (void)state, (void)result;
     if (jobs && weft_fibers_littered()) {
         jobs->fibers.engine->verdict->spoils_process = true;
     }
@@ -216,9 +214,8 @@ static void offer_to_debugger(const struct weft_sim_mpi_job *job)
     }
 }
 
-static void stop(void *state)
+static void stop(void *)
 {
-    (void)state;
     for (struct weft_sim_mpi_job *job = jobs; job; job = job->next) {
         offer_to_debugger(job);
         weft_sim_job_destroy(job->job);
@@ -226,9 +223,8 @@ static void stop(void *state)
     }
 }
 
-static void destroy(void *state)
+static void destroy(void *)
 {
-    (void)state;
     while (jobs) {
         struct weft_sim_mpi_job *job = jobs;
         jobs = job->next;

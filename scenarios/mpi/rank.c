@@ -90,15 +90,13 @@ bool weft_sim_rank_ending(struct weft_fiber *fiber, struct weft_exit exit, const
            !fiber->program.verbs;
 }
 
-static uint64_t approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)
+static uint64_t approach(struct weft_mpi *, const struct weft_mpi_place *place, bool polling)
 {
-    (void)mpi;
     return weft_fiber_approach(place->function, place->address, polling);
 }
 
-static uint64_t linger(struct weft_mpi *mpi)
+static uint64_t linger(struct weft_mpi *)
 {
-    (void)mpi;
     struct weft_fiber *fiber = weft_fiber_running;
     return fiber->polls_in_vain > 0
                ? 0
@@ -110,9 +108,8 @@ static void idle(struct weft_mpi *mpi)
     weft_fiber_idle(mpi->loop);
 }
 
-static uint64_t read_clock_ns(struct weft_mpi *mpi)
+static uint64_t read_clock_ns(struct weft_mpi *)
 {
-    (void)mpi;
     return weft_fiber_read_clock_ns();
 }
 
@@ -138,9 +135,8 @@ static bool on_main_thread(void)
     return true;
 }
 
-static void name_node(struct weft_mpi *mpi, char *name, size_t capacity)
+static void name_node(struct weft_mpi *, char *name, size_t capacity)
 {
-    (void)mpi;
     (void)snprintf(name, capacity, "n%u", weft_fiber_running->actor->node);
 }
 

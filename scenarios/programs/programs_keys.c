@@ -8,10 +8,9 @@
 
 enum { MOST_PROGRAMS = 8192, LAST_STANDARD_SIGNAL = 31 };
 
-static bool decode_exit(struct weft_decoder *decoder, const struct weft_key *key,
+static bool decode_exit(struct weft_decoder *decoder, const struct weft_key *,
                         const struct weft_node *node, void *field)
 {
-    (void)key;
     const char *text = node->kind == WEFT_NODE_SCALAR ? node->text : "";
     char *end;
     long status = strtol(text, &end, 10);

@@ -3,7 +3,6 @@
 #define WEFT_JSON_H
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* U+FFFD replaces what is not UTF-8. NULL gives NULL, which json_pack's "o*" leaves out. */

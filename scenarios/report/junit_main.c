@@ -1,7 +1,6 @@
 /* weft-junit: turns a result file on standard input into JUnit XML on standard output. */
 #include <errno.h>
 #include <libxml/xmlwriter.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -152,16 +152,14 @@ static struct weft_program *spawn(void *context, struct weft_resident *child,
     return weft_sim_process_init(&proxy->process, &proxy_ops, job->run, request->ticket);
 }
 
-static void output(void *context, struct weft_resident *resident, int descriptor, const void *data,
+static void output(void *context, struct weft_resident *, int descriptor, const void *data,
                    size_t length)
 {
-    (void)resident;
     weft_run_output(((struct weft_sim_job *)context)->run, descriptor, data, length);
 }
 
-static size_t input(void *context, struct weft_resident *resident, void *buffer, size_t capacity)
+static size_t input(void *context, struct weft_resident *, void *buffer, size_t capacity)
 {
-    (void)resident;
     struct weft_sim_job_user *user = ((struct weft_sim_job *)context)->user;
     return user->input ? user->input(user, buffer, capacity) : 0;
 }

@@ -54,9 +54,8 @@ static void describe_rank(struct weft_sim_process *process, struct weft_text *te
     weft_traffic_describe(rank_of(process)->traffic, text);
 }
 
-static void rank_ended(struct weft_sim_process *process, const struct weft_exit *exit)
+static void rank_ended(struct weft_sim_process *process, const struct weft_exit *)
 {
-    (void)exit;
     free(rank_of(process));
 }
 
@@ -68,11 +67,9 @@ static struct workload *workload_of(struct weft_sim_job_user *user)
     return WEFT_CONTAINER_OF(user, struct workload, user);
 }
 
-static struct weft_program *spawn_rank(struct weft_sim_job_user *user,
-                                       struct weft_resident *resident,
+static struct weft_program *spawn_rank(struct weft_sim_job_user *user, struct weft_resident *,
                                        const struct weft_spawn *request)
 {
-    (void)resident;
     struct rank *rank = WEFT_NEW(struct rank);
     rank->tally = workload_of(user)->tally;
     return weft_sim_process_init(&rank->process, &rank_ops, workload_of(user)->run,

@@ -11,12 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "scenarios/format/embed.h"
 #include "scenarios/format/shell.h"
 #include "scenarios/rxe/archive.h"
 #include "scenarios/rxe/kernel.h"
 
-WEFT_EMBED(weft_rxe_init, "scenarios/rxe/init.sh");
+static const char init_script[] = {
+#embed "init.sh" suffix(, 0)
+};
 
 /* The host's ends of what the guest writes. */
 struct outputs {
@@ -109,7 +110,7 @@ static pid_t boot(const struct weft_rxe_guest *guest, const char *work, const st
     int initrd = weft_rxe_scratch();
     add_busybox(initrd);
     add_command(initrd, work, guest->command);
-    weft_archive_add_file(initrd, "init", (struct weft_span){weft_rxe_init, strlen(weft_rxe_init)});
+    weft_archive_add_file(initrd, "init", (struct weft_span){init_script, strlen(init_script)});
     struct weft_rxe_kernel kernel = weft_rxe_kernel_open(guest->kernel_package);
     add_modules(initrd, kernel.modules);
     char *share = share_option(work);

@@ -4,5 +4,3 @@ PRODUCTS += $(BUILD)/libexec/weft/weft-rxe
 $(BUILD)/libexec/weft/weft-rxe: $(call object_of,scenarios/rxe/rxe_main.c) \
 		$(call objects,scenarios/rxe) $(MEMORY_OBJECTS) $(call object_of,scenarios/format/shell.c)
 	$(call step,LINK) $(LINK) $^ -o $@
-
-$(call object_of,scenarios/rxe/guest.c): scenarios/rxe/init.sh

@@ -11,7 +11,7 @@ enum { WEFT_RXE_CANNOT_RUN = 3 };
 
 #define WEFT_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-WEFT_PRINTF(1, 2) _Noreturn void weft_rxe_fail(const char *format, ...);
+[[noreturn]] WEFT_PRINTF(1, 2) void weft_rxe_fail(const char *format, ...);
 
 /* The path of a tool, which Debian's `package` provides. The caller frees it. */
 char *weft_rxe_find(const char *tool, const char *package);

@@ -3,15 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scenarios/format/embed.h"
 #include "scenarios/report/json.h"
 #include "scenarios/runner/hook.h"
 #include "sim/device/events.h"
 #include "sim/engine/print.h"
 #include "sim/explore/story.h"
 
-WEFT_EMBED(weft_page_html, "scenarios/timeline/page.html");
-WEFT_EMBED(weft_page_script, "scenarios/timeline/page.js");
+static const char page_html[] = {
+#embed "page.html" suffix(, 0)
+};
+static const char page_script[] = {
+#embed "page.js" suffix(, 0)
+};
 
 struct weft_page {
     FILE *out;
@@ -46,7 +49,7 @@ struct weft_page *weft_page_begin(FILE *out, struct weft_run *run)
     struct weft_page *page = WEFT_NEW(struct weft_page);
     page->out = out;
     /* A leading 0 lets every event start with a comma. */
-    fprintf(out, "%s<script id=\"events\" type=\"application/json\">[0", weft_page_html);
+    fprintf(out, "%s<script id=\"events\" type=\"application/json\">[0", page_html);
     weft_journal_listen(run->world.engine, NULL, write_event, page);
     return page;
 }
@@ -129,7 +132,7 @@ void weft_page_end(struct weft_page *page, const struct weft_trial *trial)
         describe_choices(&trial->schedule), "eventCount", (json_int_t)page->events);
     fputs("]</script>\n<script id=\"run\" type=\"application/json\">", page->out);
     json_dump_callback(run, write_escaped, page->out, JSON_COMPACT);
-    fprintf(page->out, "</script>\n<script>\n%s</script>\n", weft_page_script);
+    fprintf(page->out, "</script>\n<script>\n%s</script>\n", page_script);
     json_decref(run);
     free(page);
 }

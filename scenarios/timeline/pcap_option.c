@@ -73,9 +73,8 @@ static void *start(struct weft_run *run)
     return run;
 }
 
-static void report(void *state, struct weft_result *result)
+static void report(void *, struct weft_result *)
 {
-    (void)state, (void)result;
     fflush(capture.stream);
 }
 

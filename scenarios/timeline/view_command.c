@@ -103,9 +103,8 @@ static bool is_scenario(const char *path)
     return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0);
 }
 
-static int view_main(int argc, char **argv, const struct weft_backend *backend)
+static int view_main(int argc, char **argv, const struct weft_backend *)
 {
-    (void)backend;
     static const struct argp argp = {options, parse_option, "FILE",
                                      "Write the timeline of a replay file, or of a scenario's run, "
                                      "as one HTML page."};

@@ -1,6 +1,7 @@
 #include "scenarios/traffic/fragment_flow.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "scenarios/traffic/payload.h"
@@ -32,17 +33,15 @@ static struct weft_slot *slot_at(const struct weft_flow *flow, uint64_t index)
     return &flow->slots[index % flow->window];
 }
 
-static void on_request(struct weft_request *request, void *context)
+static void on_request(struct weft_request *, void *context)
 {
-    (void)request;
     struct weft_slot *slot = context;
     slot->called_back = true;
     weft_flow_pump(slot->flow);
 }
 
-static void on_probe(struct weft_request *request, void *context)
+static void on_probe(struct weft_request *, void *context)
 {
-    (void)request;
     weft_flow_pump(context);
 }
 
@@ -145,8 +144,8 @@ static struct weft_transfer plan(struct weft_flow *flow, uint64_t index, uint64_
     }
     transfer.tag = traffic->any_tag ? WEFT_ANY_TAG : planned.tag;
     transfer.length = WEFT_MIN(blind ? UINT64_MAX : planned.bytes, flow->buffer_bytes - 1);
-    if (__builtin_mul_overflow(index, traffic->receive_interval_ns, due_ns) ||
-        __builtin_add_overflow(*due_ns, traffic->receive_after_ns, due_ns)) {
+    if (ckd_mul(due_ns, index, traffic->receive_interval_ns) ||
+        ckd_add(due_ns, *due_ns, traffic->receive_after_ns)) {
         *due_ns = UINT64_MAX;
     }
     return transfer;

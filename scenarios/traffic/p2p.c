@@ -419,10 +419,8 @@ static void start(struct weft_part *part)
     run(self);
 }
 
-static void receive(struct weft_part *part, struct weft_name from, struct weft_span payload)
+static void receive(struct weft_part *part, struct weft_name, struct weft_span)
 {
-    (void)from;
-    (void)payload;
     own(part)->barrier_notices++;
     run(own(part));
 }

@@ -57,47 +57,44 @@ static const struct weft_table common_table = {.keys = common_keys,
 static const struct weft_family step_family = {"p2p step", &common_table};
 
 #define COMMUNICATOR_KEY                                                                           \
-    {                                                                                              \
-        "communicator", &weft_type_count, FIELD(communicator),                                     \
-            .fallback = "0", .max = WEFT_CONTEXTS_PER_ITEM - 1,                                    \
-            .help = "Its number; 0 exists from the start and holds the whole job."                 \
-    }
+    {"communicator",                                                                               \
+     &weft_type_count,                                                                             \
+     FIELD(communicator),                                                                          \
+     .fallback = "0",                                                                              \
+     .max = WEFT_CONTEXTS_PER_ITEM - 1,                                                            \
+     .help = "Its number; 0 exists from the start and holds the whole job."}
 
 #define SELECTOR_KEYS                                                                              \
     {"from",           &type_selector,                                                             \
      FIELD(peer),      .fallback = "any",                                                          \
      .max = INT32_MAX, .help = "The sender's rank in the communicator."},                          \
-    {                                                                                              \
-        "tag", &type_selector, FIELD(tag), .fallback = "any", .min = INT32_MIN, .max = INT32_MAX,  \
-                                           .help = "The tag to match."                             \
-    }
+        {"tag",                                                                                    \
+         &type_selector,                                                                           \
+         FIELD(tag),                                                                               \
+         .fallback = "any",                                                                        \
+         .min = INT32_MIN,                                                                         \
+         .max = INT32_MAX,                                                                         \
+         .help = "The tag to match."}
 
 #define REQUEST_KEYS                                                                               \
     {"size",           &weft_type_size,      FIELD(bytes),                                         \
      .fallback = "8B", .max = LARGEST_BYTES, .help = "The length of the buffer."},                 \
         {"request", &weft_type_text, FIELD(request),                                               \
          .help = "Makes the call non-blocking, and names its request for later steps."},           \
-    {                                                                                              \
-        "persistent", &weft_type_bool, FIELD(persistent),                                          \
-            .fallback = "false", .help = "The named request stays inactive until a `start`."       \
-    }
+        {"persistent", &weft_type_bool, FIELD(persistent), .fallback = "false",                    \
+         .help = "The named request stays inactive until a `start`."}
 
 #define OUTCOME_KEYS                                                                               \
     {"got_from", &weft_type_count, FIELD(got_from), .max = INT32_MAX,                              \
      .help = "The source that the status must give."},                                             \
         {"got_tag",        &weft_type_integer, FIELD(got_tag),                                     \
          .min = INT32_MIN, .max = INT32_MAX,   .help = "The tag that the status must give."},      \
-    {                                                                                              \
-        "got_size", &weft_type_size, FIELD(got_bytes),                                             \
-            .max = LARGEST_BYTES, .help = "The length that the status must give."                  \
-    }
+        {"got_size", &weft_type_size, FIELD(got_bytes), .max = LARGEST_BYTES,                      \
+         .help = "The length that the status must give."}
 
 #define NAMED_REQUEST_KEY                                                                          \
-    {                                                                                              \
-        "request", &weft_type_text, FIELD(request),                                                \
-            .required = true,                                                                      \
-            .help = "The name that the latest `send` or `receive` to use it gave."                 \
-    }
+    {"request", &weft_type_text, FIELD(request), .required = true,                                 \
+     .help = "The name that the latest `send` or `receive` to use it gave."}
 
 static const struct weft_key no_keys[] = {{0}};
 

@@ -1,5 +1,6 @@
 #include "scenarios/traffic/plan.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "core/wire/type.h"
@@ -96,7 +97,7 @@ struct weft_recorded weft_plan_message(const struct weft_plan *plan, struct weft
         return *leg.recorded[index];
     }
     uint64_t time_ns;
-    if (__builtin_mul_overflow(index, plan->interval_ns, &time_ns)) {
+    if (ckd_mul(&time_ns, index, plan->interval_ns)) {
         time_ns = UINT64_MAX;
     }
     return (struct weft_recorded){.time_ns = time_ns,

@@ -242,7 +242,7 @@ static void tick_off(struct weft_proxy_part *self, struct weft_name from, enum n
     struct weft_proxy_roll *roll = self->roll;
     if (roll && from.job == WEFT_JOB_APPLICATION && from.rank < self->part.member->shape.ranks &&
         roll->owes[from.rank] >> notice & 1) {
-        roll->owes[from.rank] &= (uint8_t) ~(1U << notice);
+        roll->owes[from.rank] &= (uint8_t)~(1U << notice);
         roll->missing[notice]--;
     }
 }

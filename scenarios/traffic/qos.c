@@ -277,9 +277,8 @@ static enum weft_status open_channel(struct flow *flow, const struct weft_qos_at
     return weft_qos_open(part->member->qos, &request, channel, reason);
 }
 
-static void extra_ended(void *owner, enum weft_status status)
+static void extra_ended(void *owner, enum weft_status)
 {
-    (void)status;
     finish_one(owner);
 }
 

@@ -24,9 +24,8 @@ static const char *const attribute_names[] = {
 #define OPEN(member) WEFT_FIELD(struct weft_qos_extra_open, member)
 #define FIELD(member) WEFT_FIELD(struct weft_qos_traffic, member)
 
-static bool check_open(struct weft_decoder *decoder, void *value, const struct weft_node *map)
+static bool check_open(struct weft_decoder *, void *value, const struct weft_node *map)
 {
-    (void)decoder;
     struct weft_qos_extra_open *open = value;
     open->node = map;
     open->result = result_statuses[open->result_word];

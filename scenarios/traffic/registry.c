@@ -289,11 +289,9 @@ static void wait_for_news(struct part *part, const struct weft_registry_step *st
 }
 
 /* The server answers in order, so all that it had to say before has come by now. */
-static void check_quiet(void *context, enum weft_status status,
-                        const struct weft_registry_result *results, size_t completed)
+static void check_quiet(void *context, enum weft_status status, const struct weft_registry_result *,
+                        size_t)
 {
-    (void)results;
-    (void)completed;
     struct part *part = context;
     const struct watcher *watcher = &part->watchers[step_at(part, part->position)->slot];
     struct weft_text complaint = {part->base.system};

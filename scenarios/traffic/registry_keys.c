@@ -19,29 +19,21 @@ static const char *const tests[] = {"level", "equal", NULL};
 #define STEPS(member) WEFT_LIST_FIELD(struct weft_registry_step, member)
 
 #define SEGMENT_KEY(type, at, ...)                                                                 \
-    {                                                                                              \
-        "segment", &weft_type_text, WEFT_FIELD(type, at segment), .help = "The segment's name.",   \
-                                                                  __VA_ARGS__                      \
-    }
+    {"segment", &weft_type_text, WEFT_FIELD(type, at segment), .help = "The segment's name.",      \
+     __VA_ARGS__}
 #define TOKEN_KEYS(type, at)                                                                       \
     {"tokens", &weft_type_text, WEFT_LIST_FIELD(type, at tokens),                                  \
      .help = "Tokens that choose containers."},                                                    \
-    {                                                                                              \
-        "token_rule", &weft_type_word, WEFT_FIELD(type, at token_rule),                            \
-            .words = rules, .fallback = "and", .help = "How they choose."                          \
-    }
+        {"token_rule",   &weft_type_word,   WEFT_FIELD(type, at token_rule),                       \
+         .words = rules, .fallback = "and", .help = "How they choose."}
 #define KEY_KEYS(type, at)                                                                         \
     {"keys", &weft_type_text, WEFT_LIST_FIELD(type, at keys),                                      \
      .help = "Keys that choose containers, and entries in them."},                                 \
-    {                                                                                              \
-        "key_rule", &weft_type_word, WEFT_FIELD(type, at key_rule),                                \
-            .words = rules, .fallback = "or", .help = "How they choose containers."                \
-    }
+        {"key_rule",     &weft_type_word,  WEFT_FIELD(type, at key_rule),                          \
+         .words = rules, .fallback = "or", .help = "How they choose containers."}
 #define STRIPPED_KEY(type, at)                                                                     \
-    {                                                                                              \
-        "stripped", &weft_type_bool, WEFT_FIELD(type, at stripped),                                \
-            .fallback = "false", .help = "Results omit the segment and the tokens."                \
-    }
+    {"stripped", &weft_type_bool, WEFT_FIELD(type, at stripped), .fallback = "false",              \
+     .help = "Results omit the segment and the tokens."}
 #define ADDRESS_KEYS                                                                               \
     SEGMENT_KEY(struct weft_registry_step, record., .required = true),                             \
         TOKEN_KEYS(struct weft_registry_step, record.),                                            \
@@ -55,15 +47,11 @@ static const char *const tests[] = {"level", "equal", NULL};
         STRIPPED_KEY(type, at record.),                                                            \
         {"values", &weft_type_registry_values, WEFT_FIELD(type, at record.values),                 \
          .help = "More keys, with their levels or the values to change to or from."},              \
-    {                                                                                              \
-        "one_shot", &weft_type_bool, WEFT_FIELD(type, at one_shot),                                \
-            .fallback = "false", .help = "It ends once it has fired."                              \
-    }
+        {"one_shot", &weft_type_bool, WEFT_FIELD(type, at one_shot), .fallback = "false",          \
+         .help = "It ends once it has fired."}
 #define ON_KEY(type, at)                                                                           \
-    {                                                                                              \
-        "on", &weft_type_word, WEFT_LIST_FIELD(type, at on), .words = actions,                     \
-                                                             .help = "What it reports."            \
-    }
+    {"on", &weft_type_word, WEFT_LIST_FIELD(type, at on), .words = actions,                        \
+     .help = "What it reports."}
 #define TABLE(name, type, short_key, ...)                                                          \
     static const struct weft_key name##_keys[] = {__VA_ARGS__, {0}};                               \
     static const struct weft_table name##_table = {name##_keys, sizeof(type),                      \
@@ -84,14 +72,9 @@ TABLE(attached, struct weft_watcher_script, NULL, WATCHER_KEYS(struct weft_watch
 #define EXPECT_KEYS                                                                                \
     {"expect", &weft_type_table, STEPS(expect), .table = &expected_table,                          \
      .help = "The records that must come."},                                                       \
-    {                                                                                              \
-        "records", &weft_type_count_bounds, STEP(records), .help = "How many records must come."   \
-    }
+        {"records", &weft_type_count_bounds, STEP(records), .help = "How many records must come."}
 #define NAME_KEY                                                                                   \
-    {                                                                                              \
-        "name", &weft_type_text, STEP(name), .required = true,                                     \
-                                             .help = "The subscription or trigger."                \
-    }
+    {"name", &weft_type_text, STEP(name), .required = true, .help = "The subscription or trigger."}
 
 STEP_TABLE(put, NULL, SEGMENT_KEY(struct weft_registry_step, record., .required = true),
            TOKEN_KEYS(struct weft_registry_step, record.),
@@ -306,9 +289,8 @@ static size_t scratch_for(const struct weft_node *node)
     return bytes;
 }
 
-static bool check(struct weft_decoder *decoder, void *value, const struct weft_node *map)
+static bool check(struct weft_decoder *decoder, void *value, const struct weft_node *)
 {
-    (void)map;
     struct weft_registry_traffic *traffic = value;
     const struct weft_registry_step *begun = NULL;
     struct roll roll = {0};

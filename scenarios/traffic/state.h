@@ -13,7 +13,7 @@ struct weft_part_progress {
     struct weft_timer timer;
     enum weft_part_phase phase;
     bool released; /* Whatever it comes `after` has finished. */
-    _Alignas(max_align_t) struct weft_part part[];
+    alignas(max_align_t) struct weft_part part[];
 };
 
 /* A control message is one of these in a byte, the item's index in four, and a payload. */

@@ -21,9 +21,8 @@ void __gcov_exit(void) __attribute__((weak));
 void __lsan_do_leak_check(void) __attribute__((weak));
 
 /* The destructors of SimGrid's libraries take longer than a small run, in each forked child too. */
-static void skip_destructors(int status, void *context)
+static void skip_destructors(int status, void *)
 {
-    (void)context;
     (void)fflush(NULL);
     _exit(status);
 }

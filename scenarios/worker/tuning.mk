@@ -1,7 +1,6 @@
 # A message passes through hundreds of small functions, most of whose branches are for errors. So
 # the worker is built twice: once to count what a training run does, and once to suit those counts.
 # The flags are gcc's, and the counters would disturb other instrumentation.
-IS_GCC := $(findstring Free Software Foundation,$(shell $(CC) --version 2>&1))
 TUNED ?= $(if $(and $(filter -O2,$(OPT)),$(IS_GCC),$(if $(INSTRUMENT),,plain)),yes,no)
 
 TUNED_FOLDERS := $(addprefix core/,base qos fragment p2p job mpi) transports/verbs \

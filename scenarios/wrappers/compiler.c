@@ -21,7 +21,7 @@ static void add_link_flags(struct weft_words *command)
     weft_words_add(command, "-lweft-mpi");
 }
 
-static _Noreturn void print_and_exit(const struct weft_words *words)
+[[noreturn]] static void print_and_exit(const struct weft_words *words)
 {
     puts(weft_words_quote(words));
     _exit(fflush(stdout) != 0);

@@ -135,7 +135,8 @@ static bool asks_for_verbs(const struct weft_words *options)
  * program becomes `launch` when it starts, with the arguments, environment and streams that it was
  * given.
  */
-static _Noreturn void run_wrapper(const struct weft_words *launch, const struct weft_words *wrapper)
+[[noreturn]] static void run_wrapper(const struct weft_words *launch,
+                                     const struct weft_words *wrapper)
 {
     struct weft_words line = {0};
     weft_words_add(&line, "exec %s \"$@\"", weft_words_quote(launch));
@@ -158,9 +159,8 @@ static struct weft_words read_program(char **words)
     return program;
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
-    (void)argc;
     struct parser parser = {.next = argv + 1, .ranks = "1"};
     weft_words_add_variable(&parser.options, "WEFT_OPTIONS");
     while (*parser.next && parser.next[0][0] == '-' && strcmp(*parser.next, "--") != 0) {

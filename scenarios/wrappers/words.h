@@ -2,8 +2,6 @@
 #ifndef WEFT_WRAPPERS_WORDS_H
 #define WEFT_WRAPPERS_WORDS_H
 
-#include <stdbool.h>
-
 #include "core/base/macros.h"
 
 /* Zero is empty. */
@@ -21,7 +19,7 @@ void weft_words_add_variable(struct weft_words *list, const char *name);
 /* On one line, quoted where a shell needs it. */
 char *weft_words_quote(const struct weft_words *list);
 
-_Noreturn void weft_words_execute(const struct weft_words *list);
+[[noreturn]] void weft_words_execute(const struct weft_words *list);
 
 /* Whether `word` is one of `choices`, which are separated by spaces. */
 bool weft_word_among(const char *word, const char *choices);
@@ -30,6 +28,6 @@ bool weft_word_among(const char *word, const char *choices);
 const char *weft_wrapper_prefix(void);
 
 /* Prints an error and exits with status 2. */
-WEFT_PRINTF(1, 2) _Noreturn void weft_wrapper_refuse(const char *format, ...);
+[[noreturn]] WEFT_PRINTF(1, 2) void weft_wrapper_refuse(const char *format, ...);
 
 #endif

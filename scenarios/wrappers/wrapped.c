@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "scenarios/wrappers/words.h"
-#include "sim/hosts/fiber/note.h"
+#include "sim/hosts/fiber/executable.h"
 
-/* A program's notes follow its headers, and a wrapper script is short. */
+/* A wrapper script is short. */
 enum { HEAD_BYTES = 16 << 10 };
 
 static bool is_executable(const char *path)
@@ -44,7 +44,7 @@ char *weft_command_find(const char *name)
 /* Ends the text with a null character, and returns its length: 0 unless the file can be run. */
 static size_t read_head(const char *path, char head[HEAD_BYTES])
 {
-    FILE *file = path && is_executable(path) ? fopen(path, "re") : NULL;
+    FILE *file = is_executable(path) ? fopen(path, "re") : NULL;
     size_t length = file ? fread(head, 1, HEAD_BYTES - 1, file) : 0;
     head[length] = '\0';
     if (file) {
@@ -55,9 +55,7 @@ static size_t read_head(const char *path, char head[HEAD_BYTES])
 
 static bool is_mpi_program(const char *path)
 {
-    static const struct weft_note_header note = WEFT_NOTE_HEADER;
-    char head[HEAD_BYTES];
-    return memmem(head, read_head(path, head), &note, sizeof note) != NULL;
+    return is_executable(path) && weft_executable_has_note(path);
 }
 
 /* A word may also be a path from the script's folder, after something like $(dirname "$0"). */
@@ -67,7 +65,8 @@ static bool names_mpi_program(const char *text, const char *folder)
     struct weft_words beside = {0};
     weft_words_add(&copy, "%s", text);
     for (char *rest = copy.words[0], *word; (word = strsep(&rest, " \t\r\n\"'`;&|<>(){}="));) {
-        if (*word && is_mpi_program(weft_command_find(word))) {
+        const char *command = *word ? weft_command_find(word) : NULL;
+        if (command && is_mpi_program(command)) {
             return true;
         }
         const char *tail = *word == '$' ? strchrnul(word, '/') : word;

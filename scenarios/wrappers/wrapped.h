@@ -2,8 +2,6 @@
 #ifndef WEFT_WRAPPERS_WRAPPED_H
 #define WEFT_WRAPPERS_WRAPPED_H
 
-#include <stdbool.h>
-
 /* The file that a launcher runs for this name: on PATH, or else here. NULL if there is none. */
 char *weft_command_find(const char *name);
 

@@ -6,7 +6,6 @@
 #define WEFT_DEVICE_CALL_H
 
 #include <infiniband/verbs.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -20,10 +20,8 @@ static bool passes(const struct weft_devices *devices, struct weft_cm_address ad
     return !adapter || (!adapter->failed && !(adapter->ports_down >> at.port & 1));
 }
 
-static void arrived(struct weft_transfer *transfer, uint32_t first, uint32_t count)
+static void arrived(struct weft_transfer *transfer, uint32_t, uint32_t)
 {
-    (void)first;
-    (void)count;
     struct weft_cm_message *message = message_of(transfer);
     if (message->fate != WEFT_CM_TAKEN && passes(message->devices, message->from) &&
         passes(message->devices, message->to)) {

@@ -35,10 +35,7 @@ const char *weft_device_config_check(const struct weft_device_config *config, ui
 {
     const struct weft_device_limits *limits = &config->limits;
     uint64_t ports = (uint64_t)nodes * config->adapters * config->ports;
-#define COUNT_RULE(limit)                                                                          \
-    {                                                                                              \
-#limit, limits->limit <= MOST_OBJECTS, #limit " is at most 4194304"                        \
-    }
+#define COUNT_RULE(limit) {#limit, limits->limit <= MOST_OBJECTS, #limit " is at most 4194304"}
     const struct {
         const char *key;
         bool holds;

@@ -62,11 +62,7 @@ static const char *const wire_ops[] = {
 
 static const char *const queues[] = {"send", "recv", NULL};
 
-#define WIRE_FIELDS                                                                                \
-    {"op", wire_ops}, {"qp"}, {"peer"}, {"peer_qp"}, {"psn"},                                      \
-    {                                                                                              \
-        "length"                                                                                   \
-    }
+#define WIRE_FIELDS {"op", wire_ops}, {"qp"}, {"peer"}, {"peer_qp"}, {"psn"}, {"length"}
 
 WEFT_EVENT_TYPE(weft_event_post_send, "device.post_send", {"qp"}, {"opcode", weft_wr_opcode_names},
                 {"length"});

@@ -4,7 +4,6 @@
 #define WEFT_DEVICE_EVENTS_H
 
 #include <infiniband/verbs.h>
-#include <stdbool.h>
 
 #include "core/base/event.h"
 

@@ -57,10 +57,7 @@ static const struct {
     size_t bytes;
 } attributes[] = {
 #define FIELD(name, field)                                                                         \
-    {                                                                                              \
-        "IBV_QP_" #name, offsetof(struct ibv_qp_attr, field),                                      \
-            sizeof(((struct ibv_qp_attr *)0)->field)                                               \
-    }
+    {"IBV_QP_" #name, offsetof(struct ibv_qp_attr, field), sizeof(((struct ibv_qp_attr *)0)->field)}
     {"IBV_QP_STATE", 0, 0},
     {"IBV_QP_CUR_STATE", 0, 0},
     FIELD(EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify),

@@ -1,7 +1,5 @@
 #include "sim/engine/cache.h"
 
-#include <stdbool.h>
-
 enum {
     /* A step uses too little of a larger heap to be worth fetching all of it. */
     LARGEST_FOOTPRINT_BYTES = 32 << 10,

@@ -6,7 +6,6 @@
 #ifndef WEFT_CACHE_H
 #define WEFT_CACHE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/base/macros.h"

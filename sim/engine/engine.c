@@ -93,10 +93,8 @@ static void set_clock(struct weft_engine *engine, uint64_t now_ns)
     }
 }
 
-static uint32_t decide_calmly(struct weft_strategy *strategy, const struct weft_choice *choice)
+static uint32_t decide_calmly(struct weft_strategy *, const struct weft_choice *)
 {
-    (void)strategy;
-    (void)choice;
     return 0;
 }
 
@@ -159,10 +157,9 @@ void weft_engine_cancel(struct weft_engine *engine, struct weft_task *task)
     }
 }
 
-uint64_t weft_engine_task_ns(const struct weft_engine *engine, const struct weft_task *task)
+uint64_t weft_engine_task_ns(const struct weft_engine *, const struct weft_task *task)
 {
     WEFT_ASSERT(weft_task_scheduled(task));
-    (void)engine;
     return task->at_ns;
 }
 

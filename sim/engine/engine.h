@@ -6,7 +6,6 @@
 #ifndef WEFT_ENGINE_H
 #define WEFT_ENGINE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/base/system.h"

@@ -14,10 +14,10 @@
 /* Empties a table whose handle is `hh`, and passes each item to `release`. */
 #define WEFT_HASH_DRAIN(table, release)                                                            \
     do {                                                                                           \
-        __typeof__(table) drained = (table);                                                       \
+        typeof(table) drained = (table);                                                           \
         HASH_CLEAR(hh, table);                                                                     \
         while (drained) {                                                                          \
-            __typeof__(table) following = drained->hh.next;                                        \
+            typeof(table) following = drained->hh.next;                                            \
             release(drained);                                                                      \
             drained = following;                                                                   \
         }                                                                                          \

@@ -1,6 +1,5 @@
 #include "sim/engine/heap.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 

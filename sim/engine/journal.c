@@ -94,7 +94,7 @@ __attribute__((flatten)) void weft_record(struct weft_actor *actor, const struct
     struct weft_engine *engine = actor->engine;
     struct weft_journal *journal = engine->journal;
     const int64_t *values = event->values;
-    _Static_assert(WEFT_EVENT_FIELDS == 6, "the digest must take every field");
+    static_assert(WEFT_EVENT_FIELDS == 6, "the digest must take every field");
     const int64_t hashed[2 + WEFT_EVENT_FIELDS] = {(int64_t)engine->now_ns,
                                                    (int64_t)(actor->key ^ event->type->name_hash),
                                                    values[0],

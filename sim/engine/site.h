@@ -55,4 +55,12 @@ uint64_t weft_module_symbol(const char *module, const char *name);
 /* One frame of a backtrace: "serve (server.c:88)". The caller frees it. */
 char *weft_frame_describe(struct weft_frame frame);
 
+/*
+ * Shell patterns for the headers of libraries and compilers, wherever those are installed, each as
+ * `each(pattern)`. Not all of /usr: containers keep projects in /usr/src.
+ */
+#define WEFT_SYSTEM_HEADERS(each)                                                                  \
+    each("/usr/include/*") each("/usr/local/include/*") each("/usr/lib/*") each("*/lib/gcc/*")     \
+        each("*/include/c++/*") each("*/lib/clang/*")
+
 #endif

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "sim/engine/hash.h"
@@ -20,12 +21,9 @@ struct module {
 static struct module *modules;
 
 /* Only a file's own debugging information is read: elfutils' search would also ask the network. */
-static int find_no_separate_file(Dwfl_Module *module, void **data, const char *name,
-                                 Dwarf_Addr base, const char *path, const char *link, GElf_Word crc,
-                                 char **found)
+static int find_no_separate_file(Dwfl_Module *, void **, const char *, Dwarf_Addr, const char *,
+                                 const char *, GElf_Word, char **)
 {
-    (void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)crc,
-        (void)found;
     return -1;
 }
 
@@ -70,7 +68,7 @@ static const char *demangle(const char *symbol)
         const char *symbol;
         char *plain;
         UT_hash_handle hh;
-    } * names;
+    } *names;
     if (!symbol || strncmp(symbol, "_Z", 2) != 0) {
         return symbol;
     }
@@ -152,7 +150,8 @@ static size_t frame_places(struct weft_frame frame, struct weft_source_place pla
 static bool is_users(const struct weft_source_place *place, const char *call)
 {
     if (place->file) {
-        return strncmp(place->file, "/usr/include/", strlen("/usr/include/")) != 0;
+#define IS_OUTSIDE(pattern) &&fnmatch(pattern, place->file, 0) != 0
+        return true WEFT_SYSTEM_HEADERS(IS_OUTSIDE);
     }
     /* Without optimisation, a header's inline function is a frame with the call's own name. */
     return place->function && strcmp(place->function, call) != 0;

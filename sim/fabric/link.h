@@ -5,7 +5,6 @@
 #ifndef WEFT_LINK_H
 #define WEFT_LINK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { WEFT_SERVICE_LEVELS = 16, WEFT_PS_PER_NS = 1000 };

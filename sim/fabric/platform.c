@@ -159,7 +159,7 @@ static void on_abort(int signal)
 /* SimGrid meets some bad files by printing a line and aborting, which becomes an error here. */
 static char *load_guarded(const struct weft_platform_config *config, const char *path)
 {
-    const char *name = config->file ? config->file : "the built-in platform";
+    const char *volatile name = config->file ? config->file : "the built-in platform";
     char complaints_path[32];
     FILE *complaints = open_scratch(complaints_path);
     int standard_error = dup(STDERR_FILENO);
@@ -226,8 +226,7 @@ uint32_t weft_platform_hosts(const struct weft_platform *platform)
     return platform->hosts;
 }
 
-bool weft_platform_pristine(const struct weft_platform *platform)
+bool weft_platform_pristine(const struct weft_platform *)
 {
-    (void)platform;
     return !weft_simgrid_has_flowed();
 }

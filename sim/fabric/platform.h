@@ -2,7 +2,6 @@
 #ifndef WEFT_PLATFORM_H
 #define WEFT_PLATFORM_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum weft_topology {

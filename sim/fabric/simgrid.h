@@ -5,7 +5,6 @@
 #ifndef WEFT_SIMGRID_H
 #define WEFT_SIMGRID_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -2,7 +2,6 @@
 #ifndef WEFT_DEBUGGER_H
 #define WEFT_DEBUGGER_H
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* Whether WEFT_DEBUGGER names one: a shell command that takes gdb's options. */

@@ -2,7 +2,6 @@
 #ifndef WEFT_LOCKS_H
 #define WEFT_LOCKS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

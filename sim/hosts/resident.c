@@ -93,9 +93,8 @@ static bool is_held(struct weft_resident *resident)
     return resident->stalled;
 }
 
-static struct weft_footprint *prepare_turn(struct weft_task *task, unsigned stage)
+static struct weft_footprint *prepare_turn(struct weft_task *task, unsigned)
 {
-    (void)stage;
     return &WEFT_CONTAINER_OF(task, struct weft_resident, turn)->heap->footprint;
 }
 

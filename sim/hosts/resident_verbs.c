@@ -35,9 +35,8 @@ static void close_descriptor(struct weft_verbs_port *port, int descriptor)
     weft_descriptors_close(&resident_of(port)->descriptors, descriptor);
 }
 
-static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op op)
+static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op)
 {
-    (void)op;
     return weft_descriptors_flag_is_set(&resident_of(port)->descriptors, descriptor) ? 0 : EAGAIN;
 }
 

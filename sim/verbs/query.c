@@ -28,11 +28,9 @@ static void copy_out(void *to, size_t room, const void *from, size_t bytes)
     memcpy(to, from, WEFT_MIN(room, bytes));
 }
 
-static int query_device_ex(struct ibv_context *context,
-                           const struct ibv_query_device_ex_input *input,
+static int query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *,
                            struct ibv_device_attr_ex *attr, size_t attr_size)
 {
-    (void)input;
     struct ibv_device_attr_ex all = {.completion_timestamp_mask = UINT64_MAX >> 1,
                                      .hca_core_clock = 1000000 /* kHz */};
     int error = ask_device(context, &all.orig_attr, WEFT_CALLER);

@@ -36,14 +36,14 @@
 /* Operations that return an errno value. */
 #define ACTIONS(X)                                                                                 \
     X(int, advise_mr,                                                                              \
-      (struct ibv_pd * pd, enum ibv_advise_mr_advice advice, uint32_t flags,                       \
-       struct ibv_sge * sges, uint32_t count),                                                     \
+      (struct ibv_pd * pd, enum ibv_advise_mr_advice advice, uint32_t flags, struct ibv_sge *sges, \
+       uint32_t count),                                                                            \
       pd->context, "on-demand paging")                                                             \
     X(int, modify_qp_rate_limit, (struct ibv_qp * qp, struct ibv_qp_rate_limit_attr * a),          \
       qp->context, "packet pacing")                                                                \
     X(int, modify_cq, (struct ibv_cq * cq, struct ibv_modify_cq_attr * a), cq->context,            \
       "event moderation")                                                                          \
-    X(int, get_srq_num, (struct ibv_srq * srq, uint32_t * number), srq->context, "XRC")
+    X(int, get_srq_num, (struct ibv_srq * srq, uint32_t *number), srq->context, "XRC")
 
 #define DEFINE_CREATOR(result, member, parameters, context, name)                                  \
     static result *refuse_##member parameters                                                      \

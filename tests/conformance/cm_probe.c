@@ -9,7 +9,6 @@
 #include <arpa/inet.h>
 #include <poll.h>
 #include <rdma/rdma_verbs.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -293,10 +292,7 @@ static const struct {
     const char *name;
     void (*run)(void);
 } cases[] = {
-#define CASE(name)                                                                                 \
-    {                                                                                              \
-#name, name                                                                                \
-    }
+#define CASE(name) {#name, name}
     CASE(connects),           CASE(disconnects),
     CASE(peer_destroyed),     CASE(rejects),
     CASE(request_destroyed),  CASE(request_withdrawn),

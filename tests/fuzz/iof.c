@@ -15,21 +15,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static size_t unread_bytes;
 
-static enum weft_status watch(struct weft_system *system, struct weft_watch *wanted)
+static enum weft_status watch(struct weft_system *, struct weft_watch *)
 {
-    (void)system, (void)wanted;
     return WEFT_OK;
 }
 
-static void unwatch(struct weft_system *system, struct weft_watch *wanted)
+static void unwatch(struct weft_system *, struct weft_watch *)
 {
-    (void)system, (void)wanted;
 }
 
-static enum weft_status read_some(struct weft_system *system, int descriptor, void *buffer,
-                                  size_t capacity, size_t *length)
+static enum weft_status read_some(struct weft_system *, int, void *buffer, size_t capacity,
+                                  size_t *length)
 {
-    (void)system, (void)descriptor;
     *length = WEFT_MIN(capacity, unread_bytes);
     unread_bytes -= *length;
     memset(buffer, 'x', *length);
@@ -37,10 +34,8 @@ static enum weft_status read_some(struct weft_system *system, int descriptor, vo
 }
 
 /* It takes little, so that streams stay open. */
-static size_t deliver(void *context, struct weft_iof_stream stream, uint64_t offset,
-                      struct weft_span bytes)
+static size_t deliver(void *context, struct weft_iof_stream, uint64_t, struct weft_span bytes)
 {
-    (void)stream, (void)offset;
     *(uint64_t *)context ^= weft_hash_bytes(bytes.data, bytes.length);
     return WEFT_MIN(bytes.length, 4);
 }

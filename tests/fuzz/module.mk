@@ -4,7 +4,7 @@
 #
 #   make fuzz [FUZZ_SECONDS=600] [FUZZERS='wire qos']
 
-FUZZ_PACKAGES := clang libclang-rt-dev
+FUZZ_PACKAGES := clang-22 libclang-rt-22-dev
 PACKAGES_ci += $(FUZZ_PACKAGES)
 
 FUZZ_SECONDS ?= 5
@@ -17,7 +17,7 @@ FUZZ_SEEDS_result := tests/stored
 .PHONY: fuzz fuzzers
 fuzz:
 	$(call need_packages,$(BUILD_PACKAGES) $(FUZZ_PACKAGES))
-	+@$(SUBMAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang SANITIZE=yes OPT='-O1 -fsanitize=fuzzer-no-link'
+	+@$(SUBMAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang-22 SANITIZE=yes OPT='-O1 -fsanitize=fuzzer-no-link'
 
 fuzzers: $(FUZZERS:%=fuzz-%)
 

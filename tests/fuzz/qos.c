@@ -26,17 +26,15 @@ static enum weft_status transmit(struct weft_datagram_port *port,
     return WEFT_OK;
 }
 
-static void receive(struct weft_qos_listener *listener, const struct weft_qos_origin *from,
-                    uint32_t tag, struct weft_span payload)
+static void receive(struct weft_qos_listener *, const struct weft_qos_origin *, uint32_t,
+                    struct weft_span payload)
 {
-    (void)listener, (void)from, (void)tag;
     volatile uint64_t read_whole = weft_hash_bytes(payload.data, payload.length);
     (void)read_whole;
 }
 
-static void ended(void *owner, enum weft_status status)
+static void ended(void *owner, enum weft_status)
 {
-    (void)status;
     *(struct weft_qos_channel **)owner = NULL;
 }
 

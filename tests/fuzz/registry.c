@@ -57,10 +57,9 @@ static struct weft_value_record draw_record(struct world *world, struct record_p
     return record;
 }
 
-static void done(void *context, enum weft_status status, const struct weft_registry_result *results,
+static void done(void *context, enum weft_status, const struct weft_registry_result *results,
                  size_t completed)
 {
-    (void)status;
     for (size_t i = 0; i < completed; i++) {
         WEFT_ASSERT(weft_item_size(&weft_type_registry_result, &results[i]) > 0);
     }

@@ -2,7 +2,7 @@
 PACKAGES_test += ibverbs-utils perftest libgtest-dev gdb iproute2 infiniband-diags python3 qperf libfabric-bin ucx-utils
 
 HOSTED := $(BUILD)/tests/hosted
-HOSTED_CC = $(CC) -std=c11 -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)
+HOSTED_CC = $(CC) $(C_STANDARD) -D_GNU_SOURCE -I. -g -pthread $(C_WARNINGS)
 HOSTED_CASES := $(wildcard tests/hosted/cases/*.[ch]) tests/races/verbs/pair.h
 VERBS_RACES := $(basename $(notdir $(wildcard tests/races/verbs/*.c)))
 test-products: $(addprefix $(HOSTED)/,cases cases-asan cases-gcov static contain suite terminal.so) \
@@ -24,7 +24,7 @@ $(HOSTED)/terminal.so: tests/hosted/terminal.c $(FLAGS_FILE)
 	$(call step,CC) $(HOSTED_CC) -shared -fPIC $< -o $@
 
 $(HOSTED)/suite: tests/hosted/suite.cpp $(FLAGS_FILE)
-	$(call step,CXX) $(CXX) -std=c++17 -g $(WARNINGS) $< -o $@ -lgtest -lgtest_main -libverbs -pthread
+	$(call step,CXX) $(CXX) $(CXX_STANDARD) -g $(WARNINGS) $< -o $@ -lgtest -lgtest_main -libverbs -pthread
 
 $(BUILD)/tests/races/verbs/%: tests/races/verbs/%.c $(wildcard tests/races/verbs/*.h) $(FLAGS_FILE)
 	$(call step,CC) $(HOSTED_CC) $< -o $@ -Wl,--as-needed -lrdmacm -libverbs

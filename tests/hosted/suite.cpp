@@ -170,7 +170,7 @@ TEST_F(Loopback, ObjectsInUseCannotBeDestroyed)
 
 void open_and_abort()
 {
-    ibv_device **devices = ibv_get_device_list(nullptr);
+    ibv_device *const *devices = ibv_get_device_list(nullptr);
     if (ibv_open_device(devices[0])) {
         std::cerr << "opened " << ibv_get_device_name(devices[0]);
         abort();

@@ -1,4 +1,3 @@
-PACKAGES_test += cmake
 TIDY_FLAGS += -Icore/mpi/include
 
 MPI_TEST_SOURCES := $(wildcard tests/mpi/standard/*.c tests/mpi/programs/*.c tests/races/mpi/*.c)

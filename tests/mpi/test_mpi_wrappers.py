@@ -17,7 +17,7 @@ def test_cmake_project_passes_and_hides_a_race(tmp_path):
     run("cmake", "-S", PROJECT, "-B", tmp_path, f"-DMPI_C_COMPILER={WEFTCC}",
         f"-DMPIEXEC_EXECUTABLE={WEFTEXEC}")
     run("cmake", "--build", tmp_path)
-    assert "100% tests passed, 0 tests failed out of 3" in run("ctest", cwd=tmp_path).stdout
+    assert "100% tests passed out of 3" in run("ctest", cwd=tmp_path).stdout
 
     hunt = run("ctest", "-j2", "--output-on-failure", cwd=tmp_path, status=None,
                env=os.environ | {"WEFT_OPTIONS": "--seeds 100"})

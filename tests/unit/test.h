@@ -3,7 +3,6 @@
 #define WEFT_TEST_H
 
 #include <CUnit/CUnit.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/base/probe.h"

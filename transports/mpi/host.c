@@ -15,36 +15,31 @@ void weft_program_mapped(void)
 {
 }
 
-static uint64_t approach(struct weft_mpi *mpi, const struct weft_mpi_place *place, bool polling)
+static uint64_t approach(struct weft_mpi *, const struct weft_mpi_place *, bool)
 {
-    (void)mpi, (void)place, (void)polling;
     return 0;
 }
 
-static uint64_t linger(struct weft_mpi *mpi)
+static uint64_t linger(struct weft_mpi *)
 {
-    (void)mpi;
     return 0;
 }
 
 /* The rank that is being waited for may need this processor. */
-static void idle(struct weft_mpi *mpi)
+static void idle(struct weft_mpi *)
 {
-    (void)mpi;
     sched_yield();
 }
 
-static uint64_t read_clock_ns(struct weft_mpi *mpi)
+static uint64_t read_clock_ns(struct weft_mpi *)
 {
-    (void)mpi;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static struct weft_mpi_place_text describe(struct weft_mpi *mpi, struct weft_mpi_place place)
+static struct weft_mpi_place_text describe(struct weft_mpi *, struct weft_mpi_place place)
 {
-    (void)mpi;
     struct weft_mpi_place_text text;
     (void)snprintf(text.text, sizeof text.text, "%s", place.function);
     return text;
@@ -69,9 +64,8 @@ static bool on_main_thread(void)
     return gettid() == getpid();
 }
 
-static void name_node(struct weft_mpi *mpi, char *name, size_t capacity)
+static void name_node(struct weft_mpi *, char *name, size_t capacity)
 {
-    (void)mpi;
     gethostname(name, capacity);
 }
 

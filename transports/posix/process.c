@@ -117,9 +117,8 @@ enum weft_status weft_posix_start(const struct weft_posix_command *command,
     return error == EAGAIN ? WEFT_ERR_LIMIT : weft_posix_status(error);
 }
 
-void weft_posix_signal(struct weft_system *system, const struct weft_child *child, int signal)
+void weft_posix_signal(struct weft_system *, const struct weft_child *child, int signal)
 {
-    (void)system;
     kill(-child->id, signal);
 }
 

@@ -18,35 +18,30 @@ static struct weft_posix *posix_of(struct weft_system *system)
     return WEFT_CONTAINER_OF(system, struct weft_posix, system);
 }
 
-static uint64_t now_ns(struct weft_system *system)
+static uint64_t now_ns(struct weft_system *)
 {
-    (void)system;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
-static void *resize(struct weft_system *system, void *memory, size_t bytes)
+static void *resize(struct weft_system *, void *memory, size_t bytes)
 {
-    (void)system;
     return realloc(memory, WEFT_MAX(bytes, 1));
 }
 
-static void release(struct weft_system *system, void *memory)
+static void release(struct weft_system *, void *memory)
 {
-    (void)system;
     free(memory);
 }
 
-static void warn(struct weft_system *system, const char *message)
+static void warn(struct weft_system *, const char *message)
 {
-    (void)system;
     fprintf(stderr, "weft: warning: %s\n", message);
 }
 
-static void fail(struct weft_system *system, enum weft_failure_kind kind, const char *message)
+static void fail(struct weft_system *, enum weft_failure_kind kind, const char *message)
 {
-    (void)system;
     fprintf(stderr, "weft: error: %s: %s\n", weft_failure_names[kind], message);
     exit(1);
 }
@@ -130,9 +125,8 @@ static void wait_until(struct weft_system *system, uint64_t deadline_ns)
     posix_of(system)->fresh = true;
 }
 
-static enum weft_status open_pipe(struct weft_system *system, int ends[2])
+static enum weft_status open_pipe(struct weft_system *, int ends[2])
 {
-    (void)system;
     return pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0 ? WEFT_OK : weft_posix_status(errno);
 }
 
@@ -150,10 +144,9 @@ static bool would_block(int descriptor, short events)
     return shared(descriptor) && poll(&(struct pollfd){descriptor, events, 0}, 1, 0) <= 0;
 }
 
-static enum weft_status read_some(struct weft_system *system, int descriptor, void *buffer,
+static enum weft_status read_some(struct weft_system *, int descriptor, void *buffer,
                                   size_t capacity, size_t *length)
 {
-    (void)system;
     if (would_block(descriptor, POLLIN)) {
         return WEFT_ERR_AGAIN;
     }
@@ -162,10 +155,9 @@ static enum weft_status read_some(struct weft_system *system, int descriptor, vo
     return result >= 0 ? WEFT_OK : weft_posix_status(errno);
 }
 
-static enum weft_status write_some(struct weft_system *system, int descriptor, const void *data,
+static enum weft_status write_some(struct weft_system *, int descriptor, const void *data,
                                    size_t length, size_t *written)
 {
-    (void)system;
     if (would_block(descriptor, POLLOUT)) {
         return WEFT_ERR_AGAIN;
     }
@@ -175,18 +167,13 @@ static enum weft_status write_some(struct weft_system *system, int descriptor, c
     return result >= 0 ? WEFT_OK : weft_posix_status(errno);
 }
 
-static void close_descriptor(struct weft_system *system, int descriptor)
+static void close_descriptor(struct weft_system *, int descriptor)
 {
-    (void)system;
     close(descriptor);
 }
 
-static enum weft_status spawn(struct weft_system *system, const struct weft_spawn *request,
-                              struct weft_child *child)
+static enum weft_status spawn(struct weft_system *, const struct weft_spawn *, struct weft_child *)
 {
-    (void)system;
-    (void)request;
-    (void)child;
     return WEFT_ERR_UNSUPPORTED;
 }
 

@@ -136,9 +136,8 @@ static void begin(struct weft_fault *fault)
     }
 }
 
-static void end(struct weft_fault *fault)
+static void end(struct weft_fault *)
 {
-    (void)fault;
 }
 
 static const struct weft_fault_host host = {schedule, chance, begin, end};

@@ -2,7 +2,6 @@
 #ifndef WEFT_VERBS_HOSTS_H
 #define WEFT_VERBS_HOSTS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/job/member.h"

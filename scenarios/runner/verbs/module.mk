@@ -1,4 +1,3 @@
-PACKAGES_verbs += libelf-dev
 PRODUCTS_verbs += $(BUILD)/libexec/weft/weft-verbs
 
 VERBS_RUNNER_OBJECTS := $(call objects,scenarios/runner/verbs) \

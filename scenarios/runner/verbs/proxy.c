@@ -176,11 +176,8 @@ static void serve(struct node *node)
     weft_proxy_destroy(proxy);
 }
 
-static int proxy_main(int count, char **arguments, const struct weft_backend *backend)
+static int proxy_main(int, char **, const struct weft_backend *)
 {
-    (void)count;
-    (void)arguments;
-    (void)backend;
     struct node node = {.user.finished = finished,
                         .lifeline = {STDIN_FILENO, false, launcher_gone}};
     weft_outpost_open(&node.outpost, STDIN_FILENO, STDOUT_FILENO, NULL);

@@ -19,9 +19,8 @@ static void finished(struct weft_traffic_rank_user *user, enum weft_status statu
     rank->status = status;
 }
 
-static int rank_main(int count, char **arguments, const struct weft_backend *backend)
+static int rank_main(int count, char **arguments, const struct weft_backend *)
 {
-    (void)backend;
     const char *ticket = getenv(WEFT_VARIABLE_TICKET);
     bool proper = count == 3 && ticket;
     struct rank rank = {.user.finished = finished};

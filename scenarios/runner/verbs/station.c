@@ -44,9 +44,8 @@ static void *resize(struct weft_system *system, void *memory, size_t bytes)
                : station->plain.resize(system, memory, bytes);
 }
 
-static void pause_process(void *context, uint64_t duration_ns)
+static void pause_process(void *, uint64_t duration_ns)
 {
-    (void)context;
     nanosleep(
         &(struct timespec){(time_t)(duration_ns / 1000000000), (long)(duration_ns % 1000000000)},
         NULL);
@@ -154,7 +153,7 @@ static void fail_outpost(struct weft_system *system, enum weft_failure_kind kind
     _exit(WEFT_EXIT_FAILED);
 }
 
-static _Noreturn void refuse(const char *why)
+[[noreturn]] static void refuse(const char *why)
 {
     fprintf(stderr, "weft: error: %s\n", why);
     _exit(WEFT_EXIT_UNABLE);

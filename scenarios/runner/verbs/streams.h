@@ -2,7 +2,6 @@
 #ifndef WEFT_VERBS_STREAMS_H
 #define WEFT_VERBS_STREAMS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Both are false if the other end goes first. */

@@ -33,9 +33,8 @@ static const char *foreseen_obstacle(const struct weft_foreseen *foreseen)
                : NULL;
 }
 
-static void run(void *prepared, const struct weft_run_request *request, struct weft_result *result)
+static void run(void *, const struct weft_run_request *request, struct weft_result *result)
 {
-    (void)prepared;
     const struct weft_scenario *scenario = request->scenario;
     weft_result_init(result, scenario, "verbs", request->seed);
     char *fault = weft_local_faults_obstacle(scenario);

@@ -1,7 +1,5 @@
 #include "sim/hosts/fiber/aside.h"
 
-#include <stdalign.h>
-
 #include "sim/hosts/fiber/fiber.h"
 
 static const struct weft_fiber *borrower;

@@ -37,7 +37,7 @@ static void print_cause(FILE *out, const struct weft_fiber *fiber, const siginfo
 
 static bool reporting;
 
-static _Noreturn void report(const siginfo_t *info)
+[[noreturn]] static void report(const siginfo_t *info)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     reporting = true;

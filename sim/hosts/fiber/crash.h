@@ -7,6 +7,6 @@ void weft_crash_catch(void);
 void weft_crash_release(void);
 
 /* Ends the running rank as that signal does by default, with a report of where it was. */
-_Noreturn void weft_crash_by(int signal);
+[[noreturn]] void weft_crash_by(int signal);
 
 #endif

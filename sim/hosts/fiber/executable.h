@@ -5,7 +5,6 @@
 #ifndef WEFT_FIBER_EXECUTABLE_H
 #define WEFT_FIBER_EXECUTABLE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* False also if the file cannot be read. */

@@ -119,7 +119,7 @@ void weft_fiber_attend(void)
     weft_fiber_running->program.yield = yield_attentively;
 }
 
-static _Noreturn void end(struct weft_exit exit, const char *crash)
+[[noreturn]] static void end(struct weft_exit exit, const char *crash)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     bool tidy = fiber->fibers->ending(fiber, exit, crash);
@@ -206,7 +206,7 @@ static void run(struct transfer from)
 
 #define SWAP(a, b)                                                                                 \
     do {                                                                                           \
-        __typeof__(a) kept = (a);                                                                  \
+        typeof(a) kept = (a);                                                                      \
         (a) = (b);                                                                                 \
         (b) = kept;                                                                                \
     } while (0)
@@ -287,15 +287,13 @@ static void write_coverage(struct weft_fiber *fiber)
     swap_library_state(fiber);
 }
 
-static void *locate(struct weft_program *program, uint64_t address, size_t length)
+static void *locate(struct weft_program *program, uint64_t address, size_t)
 {
-    (void)length;
     return weft_globals_locate(&fiber_of(program)->globals, address);
 }
 
-static void ended(struct weft_program *program, const struct weft_exit *exit)
+static void ended(struct weft_program *program, const struct weft_exit *)
 {
-    (void)exit;
     struct weft_fiber *fiber = fiber_of(program);
     if (fiber->fibers->covering && !fiber->destructed) {
         write_coverage(fiber);

@@ -99,17 +99,17 @@ extern struct weft_fiber *weft_fiber_running;
 /* The rest are for the running fiber. */
 
 /* As _exit, but that standard output is flushed. */
-_Noreturn void weft_fiber_quit(int status);
+[[noreturn]] void weft_fiber_quit(int status);
 
 /* As exit: runs the program's exit handlers and destructors first. */
-_Noreturn void weft_fiber_exit(int status);
+[[noreturn]] void weft_fiber_exit(int status);
 
 /* Ends it as that signal would. It may be called from a signal handler. */
-_Noreturn void weft_fiber_die(int signal, const char *why);
+[[noreturn]] void weft_fiber_die(int signal, const char *why);
 
 /* Stops the run, because the rank did something that cannot be simulated. `what` follows its name.
  */
-_Noreturn void weft_fiber_refuse(const char *what);
+[[noreturn]] void weft_fiber_refuse(const char *what);
 
 /* It has set a timer or started threads, which every wait must allow for from now on. */
 void weft_fiber_attend(void);

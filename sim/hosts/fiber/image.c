@@ -62,7 +62,7 @@ static struct weft_region data_region(uintptr_t start, uintptr_t filled, uintptr
  * An executable's code finds its thread-local variables at fixed distances from the thread pointer,
  * where the simulator's own would be. This is the simulator's only one, and it lends it out.
  */
-static _Thread_local _Alignas(64) char program_thread_room[32 << 10];
+static thread_local alignas(64) char program_thread_room[32 << 10];
 static struct weft_tenancy thread_room_tenancy;
 
 /* 0 if they do not fit. */

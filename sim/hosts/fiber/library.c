@@ -29,10 +29,10 @@ void *weft_library_substitute(const char *name, unsigned *needs)
 }
 
 #define REGION_OF(variable, value)                                                                 \
-    {                                                                                              \
-        .address = (char *)&(variable), .bytes = sizeof(variable),                                 \
-        .initial = (const char *)&(value), .initial_bytes = sizeof(variable)                       \
-    }
+    {.address = (char *)&(variable),                                                               \
+     .bytes = sizeof(variable),                                                                    \
+     .initial = (const char *)&(value),                                                            \
+     .initial_bytes = sizeof(variable)}
 
 struct weft_region *weft_library_regions(enum weft_library_state need, size_t *count)
 {
@@ -46,10 +46,7 @@ struct weft_region *weft_library_regions(enum weft_library_state need, size_t *c
                                        : getopt_regions;
 }
 
-#define MIRRORED(variable)                                                                         \
-    {                                                                                              \
-#variable, &(variable), sizeof(variable)                                                   \
-    }
+#define MIRRORED(variable) {#variable, &(variable), sizeof(variable)}
 static const struct {
     const char *name;
     void *address;

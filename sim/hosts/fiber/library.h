@@ -29,7 +29,7 @@ struct weft_substitute {
 
 /* Registers `function`, which must have the type of `name`, in its place. */
 #define WEFT_SUBSTITUTE(name, function)                                                            \
-    _Static_assert(__builtin_types_compatible_p(__typeof__(name), __typeof__(function)), #name);   \
+    static_assert(__builtin_types_compatible_p(typeof(name), typeof(function)), #name);            \
     WEFT_SUBSTITUTE_SYMBOL(name, function)
 
 /* The same for a name that no header declares. */

@@ -45,9 +45,8 @@ void weft_cxx_connect_streams(void)
 }
 
 /* std::ios::sync_with_stdio(false) would have them write to the simulator's own descriptors. */
-static bool stay_synchronised(bool synchronised)
+static bool stay_synchronised(bool)
 {
-    (void)synchronised;
     return true;
 }
 WEFT_SUBSTITUTE_SYMBOL(_ZNSt8ios_base15sync_with_stdioEb, stay_synchronised);

@@ -16,9 +16,8 @@ struct weft_exit_handler {
 };
 
 /* atexit calls this, as do the constructors of C++ objects. */
-static int add_exit_handler(void (*function)(void *), void *argument, void *module)
+static int add_exit_handler(void (*function)(void *), void *argument, void *)
 {
-    (void)module;
     struct weft_library *library = &weft_fiber_running->library;
     struct weft_exit_handler *handler =
         weft_library_keep(weft_fiber_running, WEFT_NEW(struct weft_exit_handler));
@@ -38,9 +37,8 @@ void weft_library_run_exit_handlers(struct weft_fiber *fiber)
     }
 }
 
-static void finalize_module(void *module)
+static void finalize_module(void *)
 {
-    (void)module;
     weft_library_run_exit_handlers(weft_fiber_running);
 }
 WEFT_SUBSTITUTE_SYMBOL(__cxa_finalize, finalize_module);
@@ -79,9 +77,8 @@ static void rank_exit(int status)
 WEFT_SUBSTITUTE_SYMBOL(exit, rank_exit);
 
 /* A library that ranks share has called the real exit, as argp does on a bad option. */
-static void divert_exit(int status, void *unused)
+static void divert_exit(int status, void *)
 {
-    (void)unused;
     if (weft_fiber_running && !weft_fiber_running->library.forked) {
         weft_fiber_running->fibers->engine->verdict->spoils_process = true;
         weft_library_catch_exit();

@@ -105,9 +105,8 @@ static unsigned draw_entropy(void)
 WEFT_SUBSTITUTE_SYMBOL(arc4random, draw_entropy);
 WEFT_SUBSTITUTE_SYMBOL(_ZNSt13random_device9_M_getvalEv, draw_entropy);
 
-static ssize_t rank_getrandom(void *buffer, size_t length, unsigned flags)
+static ssize_t rank_getrandom(void *buffer, size_t length, unsigned)
 {
-    (void)flags;
     for (size_t i = 0; i < length; i++) {
         ((unsigned char *)buffer)[i] = (unsigned char)draw_entropy();
     }
@@ -143,9 +142,8 @@ ssize_t weft_library_read(int descriptor, void *buffer, size_t capacity)
                                      : read(descriptor, buffer, capacity);
 }
 
-static ssize_t read_entropy(void *cookie, char *buffer, size_t capacity)
+static ssize_t read_entropy(void *, char *buffer, size_t capacity)
 {
-    (void)cookie;
     return rank_getrandom(buffer, capacity, 0);
 }
 

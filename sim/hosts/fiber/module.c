@@ -117,9 +117,8 @@ struct search {
     struct weft_module found;
 };
 
-static int try_object(struct dl_phdr_info *object, size_t size, void *context)
+static int try_object(struct dl_phdr_info *object, size_t, void *context)
 {
-    (void)size;
     struct search *search = context;
     describe(&search->found, object);
     return holds(&search->found, search->address);
@@ -147,9 +146,8 @@ static void adopt(const struct dl_phdr_info *object)
 }
 
 /* Objects are listed in the order loaded. */
-static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
+static int visit_object(struct dl_phdr_info *object, size_t, void *context)
 {
-    (void)size;
     int *index = context;
     if ((*index)++ >= objects_seen && opening && !is_shared(object->dlpi_name)) {
         adopt(object);

@@ -6,7 +6,6 @@
 #define WEFT_FIBER_MODULE_H
 
 #include <link.h>
-#include <stdbool.h>
 
 #include "core/base/list.h"
 

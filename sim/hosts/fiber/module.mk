@@ -1,4 +1,4 @@
-PACKAGES_sim += libboost-context-dev libelf-dev
+PACKAGES_sim += libboost-context-dev
 
 # The simulator answers to the MPI library's name, so a program that it loads gets MPI from it.
 SIM_OBJECTS += $(call objects,sim/hosts/fiber)

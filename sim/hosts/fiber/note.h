@@ -15,8 +15,6 @@ struct weft_note_header {
 };
 
 #define WEFT_NOTE_HEADER                                                                           \
-    {                                                                                              \
-        {sizeof WEFT_NOTE_OWNER, WEFT_NOTE_ROOM_BYTES, WEFT_NOTE_PROGRAM}, WEFT_NOTE_OWNER         \
-    }
+    {{sizeof WEFT_NOTE_OWNER, WEFT_NOTE_ROOM_BYTES, WEFT_NOTE_PROGRAM}, WEFT_NOTE_OWNER}
 
 #endif

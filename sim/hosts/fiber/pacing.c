@@ -50,9 +50,8 @@ uint64_t weft_fiber_approach(const char *call, const void *return_address, bool 
     return weft_choose(actor, WEFT_CHOICE_STALL, WEFT_STALL_MAX_NS);
 }
 
-static void wake(struct weft_timer *timer)
+static void wake(struct weft_timer *)
 {
-    (void)timer;
 }
 
 void weft_fiber_idle(struct weft_loop *loop)

@@ -347,9 +347,8 @@ WEFT_SUBSTITUTE(freopen, rank_freopen);
 WEFT_SUBSTITUTE(freopen64, rank_freopen);
 
 /* A buffer of the program's may be swapped out, or gone, by the time the stream is closed. */
-static int rank_setvbuf(FILE *file, char *buffer, int mode, size_t size)
+static int rank_setvbuf(FILE *file, char *, int mode, size_t size)
 {
-    (void)buffer;
     return setvbuf(file, NULL, mode, size);
 }
 WEFT_SUBSTITUTE(setvbuf, rank_setvbuf);

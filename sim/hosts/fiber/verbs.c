@@ -24,9 +24,8 @@ static bool approach(const struct weft_call *call, const void *return_address)
 const struct weft_program_verbs weft_fiber_verbs = {approach, weft_fiber_pause};
 
 /* A channel's descriptor is virtual here, and the program would hand it to the real kernel. */
-static struct ibv_comp_channel *refuse_channel(struct ibv_context *context)
+static struct ibv_comp_channel *refuse_channel(struct ibv_context *)
 {
-    (void)context;
     weft_fiber_refuse("uses a completion channel or the connection manager, which a simulated MPI "
                       "rank cannot; poll the completion queue, and connect through MPI");
 }

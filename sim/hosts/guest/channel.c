@@ -113,7 +113,7 @@ long guest_receive_descriptor(long result, bool close_on_exec, bool nonblocking)
     if (result < 0) {
         return result;
     }
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
     struct msghdr message = {.msg_control = control, .msg_controllen = sizeof control};
     result = REAL(recvmsg, guest_reserved + WEFT_RESERVED_COURIER, &message,
                   MSG_DONTWAIT | (close_on_exec ? MSG_CMSG_CLOEXEC : 0));

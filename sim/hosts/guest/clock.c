@@ -153,9 +153,8 @@ static long read_usage(struct guest_trap *trap)
 
 GUEST_HANDLES(getrusage, read_usage);
 
-static long refuse_to_set(struct guest_trap *trap)
+static long refuse_to_set(struct guest_trap *)
 {
-    (void)trap;
     return -EPERM;
 }
 
@@ -234,11 +233,8 @@ static long get_cpu(struct guest_trap *trap)
 GUEST_HANDLES(getcpu, get_cpu);
 
 /* A size of SIZE_MAX asks how to allocate state, and a refusal leads to the system call. */
-static long fast_getrandom(void *buffer, size_t length, unsigned flags, void *state,
-                           size_t state_bytes)
+static long fast_getrandom(void *buffer, size_t length, unsigned, void *, size_t state_bytes)
 {
-    (void)flags;
-    (void)state;
     if (state_bytes == SIZE_MAX || !guest_self.channel) {
         return -ENOSYS;
     }

@@ -2,7 +2,6 @@
 #ifndef WEFT_GUEST_ENVIRONMENT_H
 #define WEFT_GUEST_ENVIRONMENT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,4 +1,5 @@
 /* Signals that the processor raises: crashes, and reads of the cycle counter. */
+#include <stddef.h>
 #include <sys/mman.h>
 
 #include "sim/hosts/guest/guest.h"
@@ -12,9 +13,9 @@ static void set_real_disposition(int signal, void (*disposition)(int))
 }
 
 /* What the process is dying of. Unwinding a damaged stack may fault again. */
-static _Thread_local const siginfo_t *dying;
+static thread_local const siginfo_t *dying;
 
-_Noreturn void guest_die(const siginfo_t *info)
+[[noreturn]] void guest_die(const siginfo_t *info)
 {
     if (!dying) {
         dying = info;
@@ -27,7 +28,7 @@ _Noreturn void guest_die(const siginfo_t *info)
     set_real_disposition(signal, SIG_DFL);
     REAL(tgkill, REAL(getpid, 0), REAL(gettid, 0), signal);
     REAL(exit_group, 128 + signal);
-    __builtin_unreachable();
+    unreachable();
 }
 
 static bool emulate_rdtsc(ucontext_t *context)

@@ -132,9 +132,9 @@ static void *find_next(const char *name)
 }
 
 #define CALL_NEXT(function, ...)                                                                   \
-    static __typeof__(function) *next;                                                             \
+    static typeof(function) *next;                                                                 \
     if (!next) {                                                                                   \
-        next = (__typeof__(next))find_next(#function);                                             \
+        next = (typeof(next))find_next(#function);                                                 \
     }                                                                                              \
     int result = next(__VA_ARGS__)
 

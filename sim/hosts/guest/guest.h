@@ -115,7 +115,7 @@ struct guest_thread {
     } spin;
 };
 
-extern _Thread_local struct guest_thread guest_self;
+extern thread_local struct guest_thread guest_self;
 extern void *guest_area;
 extern bool guest_uses_device;
 extern int guest_reserved; /* The first reserved descriptor. */
@@ -230,7 +230,7 @@ void guest_signals_reset(void);
 void guest_faults_install(void);
 void guest_signal_stack_create(void);
 void guest_signal_stack_destroy(void);
-_Noreturn void guest_die(const siginfo_t *info);
+[[noreturn]] void guest_die(const siginfo_t *info);
 
 /* Loops that wait on memory: spin.c */
 

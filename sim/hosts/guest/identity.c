@@ -173,9 +173,8 @@ GUEST_HANDLES(getrandom, get_random);
 /* std::random_device::_M_getval(), which would ask the processor itself. */
 GUEST_EXPORT unsigned guest_random_device(void *device) __asm__("_ZNSt13random_device9_M_getvalEv");
 
-unsigned guest_random_device(void *device)
+unsigned guest_random_device(void *)
 {
-    (void)device;
     unsigned number = 0;
     if (guest_self.channel) {
         /* A stream of its own: mkstemp draws again when a parallel run has taken its name. */

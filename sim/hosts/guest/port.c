@@ -110,11 +110,8 @@ static bool carry(struct weft_call *call, uint64_t pause_ns, bool repeat)
     return paused;
 }
 
-static void call_device(struct weft_verbs_port *port, struct weft_call *call,
-                        struct weft_caller caller)
+static void call_device(struct weft_verbs_port *, struct weft_call *call, struct weft_caller)
 {
-    (void)port;
-    (void)caller;
     /* On hardware these are reads. */
     if (call->op == WEFT_CALL_GET_CQ_EVENT || call->op == WEFT_CALL_GET_ASYNC_EVENT ||
         call->op == WEFT_CALL_CM_GET_EVENT) {
@@ -140,24 +137,21 @@ static void call_device(struct weft_verbs_port *port, struct weft_call *call,
     guest_deliver_signals(NULL);
 }
 
-static int open_descriptor(struct weft_verbs_port *port)
+static int open_descriptor(struct weft_verbs_port *)
 {
-    (void)port;
     long descriptor = guest_receive_descriptor(GUEST_ASK(CHANNEL_OPEN, 0), true, false);
     GUEST_ASK(CHANNEL_NAME, descriptor);
     return (int)descriptor;
 }
 
-static void close_descriptor(struct weft_verbs_port *port, int descriptor)
+static void close_descriptor(struct weft_verbs_port *, int descriptor)
 {
-    (void)port;
     GUEST_ASK(CHANNEL_CLOSE, descriptor);
     REAL(close, descriptor);
 }
 
-static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op op)
+static int await_descriptor(struct weft_verbs_port *, int descriptor, enum weft_call_op op)
 {
-    (void)port;
     /* On hardware this is a read, and so a point at which the thread can be cancelled. */
     int cancellation;
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &cancellation); // NOLINT(cert-pos47-c)

@@ -34,7 +34,7 @@ enum {
 
 #define WEFT_AREA_BYTES ((size_t)WEFT_SLOTS * WEFT_SLOT_BYTES)
 #define WEFT_NO_DEADLINE INT64_MAX
-#define WEFT_SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+#define WEFT_SIGNAL_BIT(signal) (UINT64_C(1) << ((signal) - 1))
 #define WEFT_IGNORED_BY_DEFAULT                                                                    \
     (WEFT_SIGNAL_BIT(SIGCHLD) | WEFT_SIGNAL_BIT(SIGURG) | WEFT_SIGNAL_BIT(SIGWINCH) |              \
      WEFT_SIGNAL_BIT(SIGCONT) | WEFT_SIGNAL_BIT(SIGTSTP) | WEFT_SIGNAL_BIT(SIGTTIN) |              \
@@ -303,8 +303,8 @@ struct weft_mailbox {
     uint64_t vain_polls[1024];
 };
 
-_Static_assert(sizeof(struct weft_mailbox) <= WEFT_SLOT_BYTES, "a channel fits a slot");
-_Static_assert(sizeof(struct weft_guest_process) <= WEFT_SLOT_BYTES, "a process fits a slot");
+static_assert(sizeof(struct weft_mailbox) <= WEFT_SLOT_BYTES, "a channel fits a slot");
+static_assert(sizeof(struct weft_guest_process) <= WEFT_SLOT_BYTES, "a process fits a slot");
 
 /* Slot 0 holds only this, by which a library from another version of weft knows to give up. */
 #define WEFT_AREA_STAMP                                                                            \

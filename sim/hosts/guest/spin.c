@@ -43,7 +43,7 @@ static struct step steps[MOST_STEPS];
 static uintptr_t counting_loops[8];
 static size_t counting_loops_found;
 
-static _Thread_local struct {
+static thread_local struct {
     size_t count;  /* Steps recorded; or, once a loop is known, steps left to its anchor. */
     size_t period; /* 0 until a loop is known. */
     uintptr_t anchor;
@@ -270,10 +270,8 @@ static bool preempt_if_overdue(ucontext_t *context)
     return true;
 }
 
-static void on_probe(int signal, siginfo_t *info, void *opaque)
+static void on_probe(int, siginfo_t *, void *opaque)
 {
-    (void)signal;
-    (void)info;
     greg_t *registers = ((ucontext_t *)opaque)->uc_mcontext.gregs;
     struct guest_spin *spin = &guest_self.spin;
     if (!guest_self.channel || spin->stepping || walk.paused || guest_self.leak_checking ||

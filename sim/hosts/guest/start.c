@@ -1,10 +1,11 @@
 /* Takes control of a new program image, before any of its own code has run. */
+#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "sim/hosts/guest/guest.h"
 
-_Thread_local struct guest_thread guest_self;
+thread_local struct guest_thread guest_self;
 void *guest_area;
 int guest_reserved;
 
@@ -17,18 +18,16 @@ static uint32_t field_of(const char *digits)
     return number;
 }
 
-static _Noreturn void give_up(const char *message)
+[[noreturn]] static void give_up(const char *message)
 {
     REAL(write, 2, message, strlen(message));
     REAL(exit_group, 127);
-    __builtin_unreachable();
+    unreachable();
 }
 
 /* The library is linked with -z initfirst, so this precedes the C library's own constructors. */
-__attribute__((constructor)) static void take_control(int argc, char **argv, char **variables)
+__attribute__((constructor)) static void take_control(int, char **, char **variables)
 {
-    (void)argc;
-    (void)argv;
     while (*variables && !weft_starts_with(*variables, WEFT_GUEST_VARIABLE)) {
         variables++;
     }

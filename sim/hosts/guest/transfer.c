@@ -346,9 +346,8 @@ static long send_file(struct guest_trap *trap)
 GUEST_HANDLES(sendfile, send_file);
 
 /* As for files that cannot be spliced; callers then read and write. */
-static long refuse_splice(struct guest_trap *trap)
+static long refuse_splice(struct guest_trap *)
 {
-    (void)trap;
     return -EINVAL;
 }
 

@@ -1,5 +1,6 @@
 /* Intercepts system calls and hands each to the file that emulates it. */
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 
 #include "sim/hosts/guest/guest.h"
 
@@ -62,9 +63,8 @@ static long emulate(struct guest_trap *trap)
     return handler->handle(trap);
 }
 
-static void on_system_call(int signal, siginfo_t *info, void *opaque)
+static void on_system_call(int, siginfo_t *info, void *opaque)
 {
-    (void)signal;
     ucontext_t *context = opaque;
     if (info->si_code != FROM_DISPATCH) {
         guest_handle_signal(info, context);
@@ -104,15 +104,13 @@ void guest_intercept(void)
          __etext - __ehdr_start, 0);
 }
 
-long guest_succeed(struct guest_trap *trap)
+long guest_succeed(struct guest_trap *)
 {
-    (void)trap;
     return 0;
 }
 
-long guest_absent(struct guest_trap *trap)
+long guest_absent(struct guest_trap *)
 {
-    (void)trap;
     return -ENOSYS;
 }
 
@@ -143,8 +141,16 @@ GUEST_HANDLES(inotify_add_watch, uncontrolled);
 GUEST_HANDLES(fanotify_mark, uncontrolled);
 GUEST_HANDLES(perf_event_open, uncontrolled);
 GUEST_HANDLES(userfaultfd, uncontrolled);
-GUEST_HANDLES(ptrace, uncontrolled);
 GUEST_HANDLES(adjtimex, uncontrolled);
 GUEST_HANDLES(clock_adjtime, uncontrolled);
 GUEST_HANDLES(vmsplice, uncontrolled);
 GUEST_HANDLES(tee, uncontrolled);
+
+/* LeakSanitizer attaches to nobody, to see whether the call is allowed. */
+static long trace(struct guest_trap *trap)
+{
+    return trap->args[0] == PTRACE_ATTACH && (pid_t)trap->args[1] == 0 ? -ESRCH
+                                                                       : uncontrolled(trap);
+}
+
+GUEST_HANDLES(ptrace, trace);

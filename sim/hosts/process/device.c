@@ -17,12 +17,10 @@ static bool write_memory(void *process, uint64_t address, const void *data, size
     return weft_process_write(process, address, data, length);
 }
 
-static bool is_mapped(void *opaque, uint64_t address, uint64_t length, bool writable)
+static bool is_mapped(void *opaque, uint64_t, uint64_t, bool writable)
 {
     /* The thread has looked at its own pages: see port.c. */
     const struct weft_process *process = opaque;
-    (void)address;
-    (void)length;
     return process->registering >= (writable ? WEFT_RANGE_WRITABLE : WEFT_RANGE_READABLE);
 }
 
@@ -52,9 +50,8 @@ static void set_ready(void *process, int descriptor, bool ready)
     }
 }
 
-static void wake(void *process, enum weft_wake why)
+static void wake(void *process, enum weft_wake)
 {
-    (void)why;
     weft_process_stir(process, false, NULL);
 }
 
@@ -214,9 +211,8 @@ static bool answer_device(struct weft_thread *thread, int64_t *args)
 
 WEFT_ANSWERS(DEVICE, WEFT_AFTER_STALL, answer_device);
 
-static bool answer_channel_open(struct weft_thread *thread, int64_t *args)
+static bool answer_channel_open(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     int own = eventfd(0, EFD_CLOEXEC);
     thread->process->host->offered_channel = own;
     return own < 0 ? weft_thread_reply(thread, -ENFILE) : weft_thread_reply_descriptor(thread, own);

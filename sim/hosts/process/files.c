@@ -118,7 +118,7 @@ static void write_processors(const struct node_files *files)
 #define PROCESSOR                                                                                  \
     "processor\t: %d\nmodel name\t: weft virtual processor @ 1.00GHz\ncpu MHz\t\t: 1000.000\n"     \
     "flags\t\t: tsc constant_tsc nonstop_tsc rdtscp sse2\n\n"
-    _Static_assert(WEFT_HOSTED_CPUS == 4, "one entry for each");
+    static_assert(WEFT_HOSTED_CPUS == 4, "one entry for each");
     put(files, NULL, PROCESSOR PROCESSOR PROCESSOR PROCESSOR, 0, 1, 2, 3);
 #undef PROCESSOR
 }
@@ -216,7 +216,8 @@ static void write_adapters(const struct node_files *files)
         put_groups(&adapter, "sys_image_guid", &guid, sizeof guid);
         put(&adapter, "device/numa_node", "-1\n");
         put(&adapter, "device/net/weft0/dev_port", "0\n");
-        for (at.port = 1; at.port <= config_of(files)->ports; at.port++) {
+        for (uint32_t port = 1; port <= config_of(files)->ports; port++) {
+            at.port = (uint8_t)port;
             write_port(&adapter, at);
         }
         free((char *)adapter.path);
@@ -362,9 +363,8 @@ static char *stand_in_for(struct weft_process *process, const char *path)
     return named ? weft_string_format("/proc/%d%s", (int)named->real_pid, rest) : NULL;
 }
 
-static bool answer_path(struct weft_thread *thread, int64_t *args)
+static bool answer_path(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     char *stand_in = stand_in_for(thread->process, weft_thread_text(thread));
     if (stand_in) {
         (void)snprintf(thread->channel->text, sizeof thread->channel->text, "%s", stand_in);

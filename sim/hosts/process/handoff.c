@@ -114,7 +114,7 @@ bool weft_process_dead(const struct weft_process *process, int timeout_ms)
     return ready > 0;
 }
 
-static bool move_memory(struct weft_process *process, __typeof__(process_vm_readv) *call,
+static bool move_memory(struct weft_process *process, typeof(process_vm_readv) *call,
                         uint64_t address, void *local, size_t length)
 {
     /* The first thread's id leads nowhere once that thread has ended. */
@@ -151,7 +151,7 @@ bool weft_process_write(struct weft_process *process, uint64_t address, const vo
 
 bool weft_thread_reply_descriptor(struct weft_thread *thread, int descriptor)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
     struct msghdr message = {.msg_control = control, .msg_controllen = sizeof control};
     struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
     rights->cmsg_level = SOL_SOCKET;

@@ -221,9 +221,8 @@ void weft_hosted_drain(struct weft_hosted *hosted)
     }
 }
 
-static bool answer_flush(struct weft_thread *thread, int64_t *args)
+static bool answer_flush(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     weft_hosted_drain(thread->process->hosted);
     return weft_thread_reply(thread, 0);
 }

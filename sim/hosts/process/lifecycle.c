@@ -213,9 +213,8 @@ static bool answer_exit(struct weft_thread *thread, int64_t *args)
 
 WEFT_ANSWERS(EXIT, WEFT_AFTER_STALL, answer_exit);
 
-static bool answer_die(struct weft_thread *thread, int64_t *args)
+static bool answer_die(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     int signal = thread->channel->signal.si_signo;
     if (weft_signal_is_fault(signal) || thread->process == thread->process->hosted->first) {
         thread->process->backtrace = weft_thread_backtrace(thread);
@@ -319,9 +318,8 @@ static void shed_image(struct weft_thread *thread)
     weft_process_touch(process, WEFT_TOUCHED_ALL, thread);
 }
 
-static bool answer_hello(struct weft_thread *thread, int64_t *args)
+static bool answer_hello(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     struct weft_process *process = thread->process;
     if (process->path) {
         shed_image(thread);
@@ -337,9 +335,8 @@ static bool answer_hello(struct weft_thread *thread, int64_t *args)
 
 WEFT_ANSWERS(HELLO, WEFT_AT_ONCE, answer_hello);
 
-static bool answer_inspect(struct weft_thread *thread, int64_t *args)
+static bool answer_inspect(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     struct weft_process *process = thread->process;
     const char *obstacle = weft_executable_obstacle(weft_thread_text(thread));
     if (obstacle) {
@@ -379,9 +376,8 @@ static bool answer_escape(struct weft_thread *thread, int64_t *args)
 
 WEFT_ANSWERS(ESCAPE, WEFT_AFTER_DEBT, answer_escape);
 
-static bool answer_inexact(struct weft_thread *thread, int64_t *args)
+static bool answer_inexact(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     weft_verdict_inexact(weft_thread_engine(thread), "%s on n%u %s", thread->process->name,
                          thread->process->node, weft_thread_text(thread));
     return weft_thread_reply(thread, 0);

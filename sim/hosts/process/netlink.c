@@ -13,7 +13,7 @@ struct reply {
     const struct nlmsghdr *request;
     bool dump;
     size_t length;
-    _Alignas(struct nlmsghdr) char bytes[1024];
+    alignas(struct nlmsghdr) char bytes[1024];
     struct nlmsghdr *current;
 };
 

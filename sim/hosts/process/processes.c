@@ -24,9 +24,8 @@ static bool share_memory(struct weft_processes *host)
     return true;
 }
 
-static void note_listening(void *context, struct weft_actor *actor, const struct weft_event *event)
+static void note_listening(void *context, struct weft_actor *actor, const struct weft_event *)
 {
-    (void)event;
     if (actor->describe == weft_thread_describe) {
         const struct weft_thread *thread = actor->owner;
         ((struct weft_processes *)context)->hooks.listening(thread->process->hosted->command.owner);

@@ -304,9 +304,8 @@ static bool answer_bind(struct weft_thread *thread, struct weft_socket *socket, 
 
 ANSWERS_FOR_SOCKET(BIND, WEFT_AT_ONCE, answer_bind);
 
-static bool answer_listen(struct weft_thread *thread, struct weft_socket *socket, int64_t *args)
+static bool answer_listen(struct weft_thread *thread, struct weft_socket *socket, int64_t *)
 {
-    (void)args;
     struct weft_processes *host = socket->host;
     if (socket->state != WEFT_SOCKET_FRESH) {
         return weft_thread_reply(thread, socket->state == WEFT_SOCKET_LISTENING  ? 0

@@ -65,7 +65,7 @@ static void route_datagram(struct weft_socket *socket, char *packet, size_t leng
 /* Takes what the process has written, as far as the peer has room. */
 static void collect(struct weft_socket *socket, bool hung_up)
 {
-    static _Alignas(uint64_t) char buffer[16 * BLOCK_BYTES]; /* Holds any datagram. */
+    static alignas(uint64_t) char buffer[16 * BLOCK_BYTES]; /* Holds any datagram. */
     size_t taken = socket->throttled ? BLOCK_BYTES : 0;
     bool stream = socket->state == WEFT_SOCKET_CONNECTED;
     while (!socket->sent_end) {

@@ -125,9 +125,8 @@ static void destroy_where(struct weft_processes *host,
     }
 }
 
-static bool is_closed(const struct timer *timer, const void *context)
+static bool is_closed(const struct timer *timer, const void *)
 {
-    (void)context;
     return timer->descriptor >= 0 && recv(timer->descriptor, &(char){0}, 1, 0) != -1;
 }
 

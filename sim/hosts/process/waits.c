@@ -46,9 +46,8 @@ void weft_process_touch(struct weft_process *process, uint32_t touched,
     }
 }
 
-static bool answer_nothing(struct weft_thread *thread, int64_t *args)
+static bool answer_nothing(struct weft_thread *thread, int64_t *)
 {
-    (void)args;
     return weft_thread_reply(thread, 0);
 }
 

@@ -64,9 +64,8 @@ int rdma_listen(struct rdma_cm_id *id, int backlog)
 
 /* The id's fields change only when the event is read. */
 int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct sockaddr *dst_addr,
-                      int timeout_ms)
+                      int)
 {
-    (void)timeout_ms;
     struct weft_call call;
     weft_cm_begin(&call, WEFT_CALL_CM_RESOLVE_ADDRESS, id);
     int error = read_address(id, src_addr, &call.cm.route.local, WEFT_CALLER);
@@ -75,9 +74,8 @@ int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct s
         weft_cm_complete(id, error ? error : weft_cm_make(&call, id, WEFT_CALLER)));
 }
 
-int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
+int rdma_resolve_route(struct rdma_cm_id *id, int)
 {
-    (void)timeout_ms;
     return rdma_seterrno(
         weft_cm_complete(id, weft_cm_command(id, WEFT_CALL_CM_RESOLVE_ROUTE, WEFT_CALLER)));
 }

@@ -219,11 +219,8 @@ int rdma_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **id)
 }
 
 /* Without rsockets, every descriptor that a program can hold is an ordinary one. */
-int rsocket(int domain, int type, int protocol)
+int rsocket(int, int, int)
 {
-    (void)domain;
-    (void)type;
-    (void)protocol;
     struct weft_verbs_port *port = weft_verbs_current_port();
     return rdma_seterrno(
         port ? weft_library_refuse(port, EOPNOTSUPP, "rsockets are not supported", WEFT_CALLER)

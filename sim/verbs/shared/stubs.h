@@ -6,6 +6,6 @@
 int weft_verbs_ignored(void);
 
 /* For any other: names it, and aborts. */
-_Noreturn void weft_verbs_missing(const char *name);
+[[noreturn]] void weft_verbs_missing(const char *name);
 
 #endif

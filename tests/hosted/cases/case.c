@@ -5,7 +5,7 @@ WEFT_REGISTERED_DECLARE(hosted_cases, struct hosted_case);
 const char *case_program;
 const char *case_argument;
 
-_Noreturn void case_fail(const char *condition, const char *file, int line)
+[[noreturn]] void case_fail(const char *condition, const char *file, int line)
 {
     (void)fprintf(stderr, "%s:%d: not so: %s (errno %d)\n", file, line, condition, errno);
     exit(1);

@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +36,7 @@ struct hosted_case {
 extern const char *case_program;
 extern const char *case_argument; /* Or NULL. */
 
-_Noreturn void case_fail(const char *condition, const char *file, int line);
+[[noreturn]] void case_fail(const char *condition, const char *file, int line);
 int64_t now_ns(void);
 /* Whether that much time has passed, and no more than perturbation can add. */
 bool took(int64_t since_ns, int64_t ns);

@@ -10,9 +10,8 @@ static volatile sig_atomic_t caught;
 static sigjmp_buf escape;
 static int ends[2];
 
-static void count(int signal)
+static void count(int)
 {
-    (void)signal;
     caught++;
 }
 

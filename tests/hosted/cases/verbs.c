@@ -151,9 +151,8 @@ CASE(store_after_call)
 
 static int awaited_descriptor;
 
-static void stop_blocking(int signal)
+static void stop_blocking(int)
 {
-    (void)signal;
     fcntl(awaited_descriptor, F_SETFL, O_NONBLOCK);
 }
 

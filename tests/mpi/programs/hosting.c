@@ -26,7 +26,7 @@ enum { LONG_COUNT = 100000 };
 static int small[8];
 static int large[LONG_COUNT];
 static int preset = 5;
-static _Thread_local int per_thread = 7;
+static thread_local int per_thread = 7;
 static int constructed;
 
 /* The C library has a function of this name. */
@@ -320,7 +320,7 @@ CASE(other_ways_to_print)
 
 CASE(own_random_tables)
 {
-    static _Alignas(int) char table[128];
+    static alignas(int) char table[128];
     char *usual = initstate((unsigned)rank + 2, table, sizeof table);
     long first = random();
     MPI_Barrier(WORLD);

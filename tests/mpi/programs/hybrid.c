@@ -12,7 +12,7 @@ CASE(between_regions)
     for (int round = 0; round < 3; round++) {
         int threads = 0;
 #pragma omp parallel reduction(+ : threads)
-        threads += omp_get_wtime() <= omp_get_wtime();
+        threads += omp_get_wtime() >= 0;
         MPI_Allreduce(MPI_IN_PLACE, &threads, 1, MPI_INT, MPI_SUM, WORLD);
         if (rank == 0 && round == 2) {
             printf("%d threads\n", threads);
@@ -24,7 +24,7 @@ CASE(inside_a_region)
 {
 #pragma omp parallel
     {
-#pragma omp master
+#pragma omp masked
         MPI_Barrier(WORLD);
 #pragma omp barrier
         assert(omp_get_level() == 1);

@@ -9,7 +9,6 @@
 
 #include <assert.h>
 #include <limits.h>
-#include <stdbool.h>
 
 static int turn;
 static int seen;
@@ -39,7 +38,7 @@ static inline bool judge(int code, int line)
 
 /* Both values are evaluated, so that these can nest. */
 #define BAD(class, bad, good)                                                                      \
-    ((__typeof__(true ? (bad) : (good))[]){good, bad}[spoils(MPI_ERR_##class)])
+    ((typeof(true ? (bad) : (good))[]){good, bad}[spoils(MPI_ERR_##class)])
 #define PTR(pointer) BAD(ARG, NULL, pointer)
 #define BUFFER(pointer) BAD(BUFFER, NULL, pointer)
 #define NATURAL(class, number) BAD(class, -2, number)
@@ -56,9 +55,9 @@ static inline bool judge(int code, int line)
 static int in[64];
 static int out[64];
 static int number;
-__attribute__((unused)) static const int ones[] = {1, 1, 1, 1};
-__attribute__((unused)) static const int zeros[] = {0, 0, 0, 0};
-__attribute__((unused)) static const int steps[] = {0, 1, 2, 3};
-__attribute__((unused)) static const int negative[] = {-2, -2, -2, -2};
+[[maybe_unused]] static const int ones[] = {1, 1, 1, 1};
+[[maybe_unused]] static const int zeros[] = {0, 0, 0, 0};
+[[maybe_unused]] static const int steps[] = {0, 1, 2, 3};
+[[maybe_unused]] static const int negative[] = {-2, -2, -2, -2};
 
 #endif

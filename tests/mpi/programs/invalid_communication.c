@@ -90,9 +90,8 @@ CASE(statuses)
 }
 
 /* Each callback returns its own one of the three codes that its state points to. */
-static int query(void *state, MPI_Status *result)
+static int query(void *state, MPI_Status *)
 {
-    (void)result;
     return ((int *)state)[0];
 }
 
@@ -101,9 +100,8 @@ static int release(void *state)
     return ((int *)state)[1];
 }
 
-static int cancel(void *state, int complete)
+static int cancel(void *state, int)
 {
-    (void)complete;
     return ((int *)state)[2];
 }
 
@@ -195,9 +193,8 @@ CASE(an_error_travels_down_a_tree)
     assert(code == (rank == 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE));
 }
 
-static void ignore(MPI_Comm *comm, int *code, ...)
+static void ignore(MPI_Comm *, int *, ...)
 {
-    (void)comm, (void)code;
 }
 
 CASE(error_handlers)

@@ -99,9 +99,8 @@ CASE(packing)
     REFUSES(MPI_Pack_external_size(REPRESENTATION, COUNT, TYPE, PTR(addresses)));
 }
 
-static void ignore(void *from, void *to, int *count, MPI_Datatype *datatype)
+static void ignore(void *, void *, int *, MPI_Datatype *)
 {
-    (void)from, (void)to, (void)count, (void)datatype;
 }
 
 CASE(operations)
@@ -181,9 +180,8 @@ static int copy(MPI_Comm owner, int key, void *state, void *value, void *copied,
     return *(int *)state ? MPI_ERR_IO : MPI_COMM_DUP_FN(owner, key, state, value, copied, flag);
 }
 
-static int delete (MPI_Comm owner, int key, void *value, void *state)
+static int delete(MPI_Comm, int, void *, void *state)
 {
-    (void)owner, (void)key, (void)value;
     number++;
     return *(int *)state ? MPI_ERR_IO : MPI_SUCCESS;
 }

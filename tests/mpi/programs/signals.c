@@ -11,9 +11,8 @@
 
 static volatile sig_atomic_t caught;
 
-static void count(int signal)
+static void count(int)
 {
-    (void)signal;
     caught++;
 }
 
@@ -72,9 +71,8 @@ CASE(watchdog)
     MPI_Recv(NULL, 0, MPI_INT, (rank + 1) % size, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
-static void unprotect(int signal, siginfo_t *info, void *context)
+static void unprotect(int signal, siginfo_t *info, void *)
 {
-    (void)context;
     count(signal);
     mprotect(info->si_addr, 1, PROT_READ);
 }

@@ -1,5 +1,5 @@
 # A project that knows nothing of weft, as a user's would.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(tally C)
 find_package(MPI REQUIRED)
 enable_testing()

@@ -6,7 +6,6 @@
 #define CHECK_H
 
 #include <mpi.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

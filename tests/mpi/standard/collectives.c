@@ -241,9 +241,8 @@ static void every_variant(void)
 }
 
 /* Joins runs of ranks, and marks any that are not adjacent and in order. */
-static void join(void *in, void *inout, int *length, MPI_Datatype *given)
+static void join(void *in, void *inout, int *length, MPI_Datatype *)
 {
-    (void)given;
     for (int i = 0; i < 2 * *length; i += 2) {
         const int *left = (int *)in + i;
         int *right = (int *)inout + i;
@@ -293,8 +292,8 @@ static void operations_that_do_not_commute(void)
 /* -1 is the largest value of an unsigned type. */
 #define CHECK_ORDERED(c_type, datatype)                                                            \
     CHECK_ARITHMETIC(c_type, datatype);                                                            \
-    CHECK_OP(c_type, datatype, MPI_MAX, (c_type)-1, 3, (c_type)-1 > 3 ? -1 : 3);                   \
-    CHECK_OP(c_type, datatype, MPI_MIN, (c_type)-1, 3, (c_type)-1 > 3 ? 3 : -1)
+    CHECK_OP(c_type, datatype, MPI_MAX, (c_type)(-1), 3, (c_type)(-1) > 3 ? -1 : 3);               \
+    CHECK_OP(c_type, datatype, MPI_MIN, (c_type)(-1), 3, (c_type)(-1) > 3 ? 3 : -1)
 
 #define CHECK_INTEGER(c_type, datatype)                                                            \
     CHECK_ORDERED(c_type, datatype);                                                               \
@@ -330,7 +329,7 @@ static void predefined_operations(void)
         struct {                                                                                   \
             c_type value;                                                                          \
             int index;                                                                             \
-        } mine[2] = {{(c_type)(rank >> 1), rank}, {(c_type)-rank, rank}}, best[2];                 \
+        } mine[2] = {{(c_type)(rank >> 1), rank}, {(c_type) - rank, rank}}, best[2];               \
         MPI_Allreduce(mine, best, 2, datatype, MPI_MAXLOC, WORLD);                                 \
         CHECK(best[0].index == (size - 1) / 2 * 2 && best[1].index == 0);                          \
         MPI_Allreduce(mine, best, 2, datatype, MPI_MINLOC, WORLD);                                 \

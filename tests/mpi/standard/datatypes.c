@@ -266,7 +266,7 @@ static void packing(void)
 static bool encodes(MPI_Datatype type, const void *value, const char *expected, int length)
 {
     char packed[32];
-    _Alignas(16) char back[32] = {0};
+    alignas(16) char back[32] = {0};
     char again[32];
     MPI_Aint bytes;
     MPI_Aint positions[3] = {0};

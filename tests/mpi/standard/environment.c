@@ -80,25 +80,22 @@ static void info_objects(void)
     CHECK(info == MPI_INFO_NULL);
 }
 
-static int copy_plus_one(MPI_Comm comm, int key, void *state, void *in, void *out, int *flag)
+static int copy_plus_one(MPI_Comm, int, void *, void *in, void *out, int *flag)
 {
-    (void)comm, (void)key, (void)state;
     *(char **)out = (char *)in + 1;
     *flag = true;
     return MPI_SUCCESS;
 }
 
-static int count_comm_deletion(MPI_Comm comm, int key, void *value, void *state)
+static int count_comm_deletion(MPI_Comm comm, int, void *, void *state)
 {
-    (void)key, (void)value;
     int count;
     ++*(int *)state;
     return MPI_Comm_size(comm, &count);
 }
 
-static int count_type_deletion(MPI_Datatype type, int key, void *value, void *state)
+static int count_type_deletion(MPI_Datatype, int, void *, void *state)
 {
-    (void)type, (void)key, (void)value;
     ++*(int *)state;
     return MPI_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/assert.h"
+#include "sim/engine/memory.h"
 
 enum { LATENCY_NS = 1000, FIRST_PIPE = 4, READER = 0, WRITER = 1 };
 
@@ -38,9 +39,8 @@ static uint64_t now_ns(struct weft_system *system)
     return process_of(system)->cluster->now_ns;
 }
 
-static void release(struct weft_system *system, void *memory)
+static void release(struct weft_system *, void *memory)
 {
-    (void)system;
     if (memory) {
         struct fake_block *block = WEFT_CONTAINER_OF(memory, struct fake_block, bytes);
         LIST_REMOVE(block, link);
@@ -58,7 +58,7 @@ static void *resize(struct weft_system *system, void *memory, size_t bytes)
     if (block) {
         LIST_REMOVE(block, link);
     }
-    block = realloc(block, sizeof *block + bytes);
+    block = weft_need(realloc(block, sizeof *block + bytes));
     LIST_INSERT_HEAD(&process->blocks, block, link);
     return block->bytes;
 }
@@ -71,10 +71,8 @@ static void observe(struct weft_system *system, const struct weft_event *event)
     }
 }
 
-static void fail(struct weft_system *system, enum weft_failure_kind kind, const char *message)
+static void fail(struct weft_system *system, enum weft_failure_kind, const char *)
 {
-    (void)kind;
-    (void)message;
     fake_process_end(process_of(system), (struct weft_exit){.signal = SIGABRT});
 }
 

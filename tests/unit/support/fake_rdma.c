@@ -99,9 +99,8 @@ static enum weft_status join(struct weft_rdma *rdma, struct weft_rdma_connection
     return WEFT_OK;
 }
 
-static void disconnect(struct weft_rdma *rdma, struct weft_rdma_connection *connection)
+static void disconnect(struct weft_rdma *, struct weft_rdma_connection *connection)
 {
-    (void)rdma;
     connection->broken = true;
 }
 
@@ -128,12 +127,10 @@ static enum weft_status enqueue(struct weft_rdma_connection *connection, size_t 
     return WEFT_OK;
 }
 
-static enum weft_status send_message(struct weft_rdma *rdma,
-                                     struct weft_rdma_connection *connection,
+static enum weft_status send_message(struct weft_rdma *, struct weft_rdma_connection *connection,
                                      struct weft_span header, struct weft_span payload,
                                      uint64_t cookie)
 {
-    (void)rdma;
     struct fake_packet *packet;
     enum weft_status status = enqueue(connection, header.length + payload.length, cookie, &packet);
     if (status == WEFT_OK) {

@@ -33,9 +33,8 @@ static void release(struct weft_system *system, void *memory)
     free(memory);
 }
 
-static uint32_t choice(struct weft_system *system, enum weft_freedom freedom, uint32_t options)
+static uint32_t choice(struct weft_system *system, enum weft_freedom, uint32_t options)
 {
-    (void)freedom;
     return fake_of(system)->choice % options;
 }
 
@@ -58,9 +57,8 @@ static void fail(struct weft_system *system, enum weft_failure_kind kind, const 
              weft_failure_names[kind], message);
 }
 
-static unsigned dispatch(struct weft_system *system)
+static unsigned dispatch(struct weft_system *)
 {
-    (void)system;
     return 0;
 }
 

@@ -8,10 +8,8 @@ static struct rig_end *end_of(struct weft_verbs_port *port)
 }
 
 /* Passes only the bytes that a host would. */
-static void call_device(struct weft_verbs_port *port, struct weft_call *call,
-                        struct weft_caller caller)
+static void call_device(struct weft_verbs_port *port, struct weft_call *call, struct weft_caller)
 {
-    (void)caller;
     struct rig_end *end = end_of(port);
     struct weft_call copy;
     end->calls++;
@@ -20,10 +18,8 @@ static void call_device(struct weft_verbs_port *port, struct weft_call *call,
     memcpy(call, &copy, copy.bytes);
 }
 
-static void poll_empty(struct weft_verbs_port *port, struct weft_caller caller)
+static void poll_empty(struct weft_verbs_port *, struct weft_caller)
 {
-    (void)port;
-    (void)caller;
 }
 
 static int open_descriptor(struct weft_verbs_port *port)
@@ -37,9 +33,8 @@ static void close_descriptor(struct weft_verbs_port *port, int descriptor)
     end_of(port)->ready[descriptor] = false;
 }
 
-static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op op)
+static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum weft_call_op)
 {
-    (void)op;
     struct rig_end *end = end_of(port);
     if (end->while_blocked) {
         end->while_blocked(end);
@@ -47,10 +42,8 @@ static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum w
     return end->ready[descriptor] ? 0 : EAGAIN;
 }
 
-static void *locate(void *host, uint64_t address, size_t length)
+static void *locate(void *, uint64_t address, size_t)
 {
-    (void)host;
-    (void)length;
     return (void *)(uintptr_t)address;
 }
 
@@ -65,11 +58,8 @@ static bool write_memory(void *host, uint64_t address, const void *data, size_t 
     return read_memory(host, (uintptr_t)data, (void *)(uintptr_t)address, length);
 }
 
-static bool mapped(void *host, uint64_t address, uint64_t length, bool writable)
+static bool mapped(void *host, uint64_t, uint64_t, bool)
 {
-    (void)address;
-    (void)length;
-    (void)writable;
     return !((struct rig_end *)host)->unmapped;
 }
 

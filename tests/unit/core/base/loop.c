@@ -35,9 +35,8 @@ WEFT_TEST(loop, timers_fire_by_deadline_and_then_as_started)
     CHECK_EQUAL(fake.now_ns, 10);
 }
 
-static void run(struct weft_deferred *deferred)
+static void run(struct weft_deferred *)
 {
-    (void)deferred;
     note('d');
 }
 
@@ -56,9 +55,8 @@ WEFT_TEST(loop, deferred_call_runs_once_unless_cancelled)
 
 static bool armed, arrived;
 
-static unsigned take_arrival(struct weft_poller *poller)
+static unsigned take_arrival(struct weft_poller *)
 {
-    (void)poller;
     unsigned taken = arrived;
     note(arrived ? 'A' : '.');
     arrived = false;
@@ -66,9 +64,8 @@ static unsigned take_arrival(struct weft_poller *poller)
 }
 
 /* Something arrives just before the arming, and so raises no event. */
-static bool arm_late(struct weft_poller *poller)
+static bool arm_late(struct weft_poller *)
 {
-    (void)poller;
     arrived = !armed;
     armed = true;
     return arrived;

@@ -7,10 +7,9 @@
 static uint8_t encoded[RIG_BYTES];
 static size_t encoded_length;
 
-static enum weft_status keep(struct weft_control *control, struct weft_name to,
-                             enum weft_control_tag tag, const struct weft_span *parts, size_t count)
+static enum weft_status keep(struct weft_control *, struct weft_name, enum weft_control_tag,
+                             const struct weft_span *parts, size_t count)
 {
-    (void)control, (void)to, (void)tag;
     CHECK_EQUAL(count, 1);
     encoded_length = parts[0].length;
     memcpy(encoded, parts[0].data, encoded_length);

@@ -76,9 +76,8 @@ static void close_pipe(struct weft_system *system, int descriptor)
     pipe->closed = true;
 }
 
-static void failed(void *owner, enum weft_status status, const char *message)
+static void failed(void *owner, enum weft_status, const char *message)
 {
-    (void)status;
     snprintf(((struct iof_rig *)owner)->failure, RIG_BYTES, "%s", message);
 }
 
@@ -144,10 +143,9 @@ void iof_rig_write(struct iof_rig *rig, int pipe, const char *text)
     iof_rig_run(rig);
 }
 
-static size_t deliver(void *context, struct weft_iof_stream stream, uint64_t offset,
+static size_t deliver(void *context, struct weft_iof_stream, uint64_t offset,
                       struct weft_span bytes)
 {
-    (void)stream;
     struct iof_taker *taker = context;
     size_t taken = WEFT_MIN(bytes.length, taker->room);
     taker->first_offset = taker->text[0] ? taker->first_offset : offset;

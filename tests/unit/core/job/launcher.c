@@ -44,9 +44,8 @@ static void check_fails(enum weft_failure_kind kind, int status, const char *mes
     fake_cluster_release(&cluster);
 }
 
-static void stay(struct fake_process *rank)
+static void stay(struct fake_process *)
 {
-    (void)rank;
 }
 
 static enum weft_status send_number(struct fake_process *from, struct weft_name to, uint8_t number)
@@ -55,10 +54,9 @@ static enum weft_status send_number(struct fake_process *from, struct weft_name 
     return control->send(control, to, WEFT_CONTROL_USER, &(struct weft_span){&number, 1}, 1);
 }
 
-static void count_in_order(struct weft_control_listener *listener, struct weft_name from,
+static void count_in_order(struct weft_control_listener *listener, struct weft_name,
                            struct weft_span payload)
 {
-    (void)from;
     struct fake_process *rank = WEFT_CONTAINER_OF(listener, struct fake_process, listener);
     CHECK_EQUAL(*(const uint8_t *)payload.data, rank->received++);
 }
@@ -143,10 +141,8 @@ WEFT_TEST(job, datagrams_for_each_rank_do_not_grow_with_the_job)
     }
 }
 
-static bool lose_one(struct fake_cluster *lossy, struct fake_process *from, struct fake_process *to)
+static bool lose_one(struct fake_cluster *lossy, struct fake_process *, struct fake_process *)
 {
-    (void)from;
-    (void)to;
     return lossy->datagrams == lossy->parameter;
 }
 
@@ -161,11 +157,8 @@ WEFT_TEST(job, no_lost_datagram_delays_the_end)
     }
 }
 
-static bool lose_many(struct fake_cluster *lossy, struct fake_process *from,
-                      struct fake_process *to)
+static bool lose_many(struct fake_cluster *lossy, struct fake_process *, struct fake_process *)
 {
-    (void)from;
-    (void)to;
     return weft_mix(lossy->parameter, lossy->datagrams) % 5 == 0;
 }
 
@@ -289,10 +282,9 @@ WEFT_TEST(job, after_the_shutdown_gate_a_failure_gives_the_others_a_moment)
     CHECK_NEAR(cluster.finished_ns, SECOND, 10 * MS);
 }
 
-static enum weft_status refuse_write(struct weft_system *system, int descriptor, const void *data,
-                                     size_t length, size_t *written)
+static enum weft_status refuse_write(struct weft_system *, int, const void *, size_t,
+                                     size_t *written)
 {
-    (void)system, (void)descriptor, (void)data, (void)length;
     *written = 0;
     return (enum weft_status)cluster.parameter;
 }
@@ -440,11 +432,8 @@ WEFT_TEST(job, waiters_find_a_node_that_is_cut_off)
     CHECK(weft_probe_hits("job.node_lost") && weft_probe_hits("job.channel_gave_up"));
 }
 
-static bool lose_all(struct fake_cluster *lossy, struct fake_process *from, struct fake_process *to)
+static bool lose_all(struct fake_cluster *, struct fake_process *, struct fake_process *)
 {
-    (void)lossy;
-    (void)from;
-    (void)to;
     return true;
 }
 

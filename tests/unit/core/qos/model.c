@@ -18,9 +18,8 @@ static bool chance(struct weather *weather, uint64_t percent)
     return weft_random_below(&weather->random, 100) < percent;
 }
 
-static unsigned fate(struct qos_rig *rig, const struct weft_qos_packet *packet, uint64_t *delay_ns)
+static unsigned fate(struct qos_rig *rig, const struct weft_qos_packet *, uint64_t *delay_ns)
 {
-    (void)packet;
     struct weather *weather = WEFT_CONTAINER_OF(rig, struct weather, rig);
     if (chance(weather, weather->delay)) {
         *delay_ns += weft_random_below(&weather->random, 5 * RIG_TIMEOUT_US * US);

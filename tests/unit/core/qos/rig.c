@@ -98,9 +98,8 @@ static void receive(struct weft_qos_listener *listener, const struct weft_qos_or
     rig->received_bytes += payload.length;
 }
 
-static void closed(struct weft_qos_listener *listener, const struct weft_qos_origin *from)
+static void closed(struct weft_qos_listener *listener, const struct weft_qos_origin *)
 {
-    (void)from;
     WEFT_CONTAINER_OF(listener, struct qos_rig, listener)->closed++;
 }
 

@@ -9,12 +9,8 @@ static void submit(unsigned client, enum weft_registry_code code, const char *re
                                   rig_log_done, rig.clients[client].log));
 }
 
-static void destroy_own_client(void *context, enum weft_status status,
-                               const struct weft_notification_datum *datum)
+static void destroy_own_client(void *, enum weft_status, const struct weft_notification_datum *)
 {
-    (void)context;
-    (void)status;
-    (void)datum;
     weft_registry_destroy(rig.clients[0].registry);
     rig.clients[0].registry = NULL;
 }
@@ -41,9 +37,8 @@ static struct {
     bool applied;
 } cut;
 
-static bool truncate_one(struct fake_network *network, struct fake_message *message)
+static bool truncate_one(struct fake_network *, struct fake_message *message)
 {
-    (void)network;
     if (cut.countdown-- == 0 && cut.length < message->length) {
         message->length = cut.length;
         cut.applied = true;
@@ -196,9 +191,8 @@ static struct {
     uint8_t value;
 } change;
 
-static bool alter_one(struct fake_network *network, struct fake_message *message)
+static bool alter_one(struct fake_network *, struct fake_message *message)
 {
-    (void)network;
     if (change.countdown-- == 0) {
         message->bytes[change.offset] = change.value;
     }

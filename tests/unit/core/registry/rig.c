@@ -169,10 +169,9 @@ void rig_log_gate(void *log, enum weft_status status)
     rig_append(log, "|%s|", weft_status_name(status));
 }
 
-void rig_log_done(void *log, enum weft_status status, const struct weft_registry_result *results,
+void rig_log_done(void *log, enum weft_status status, const struct weft_registry_result *,
                   size_t completed)
 {
-    (void)results;
     rig_append(log, "{%s %zu}", weft_status_name(status), completed);
 }
 

@@ -107,9 +107,8 @@ WEFT_TEST(registry, firing_follows_subscriptions_and_gives_each_attached_one_a_s
 
 static size_t data_routed;
 
-static void pass_on(void *context, enum weft_status status, const struct weft_notification *news)
+static void pass_on(void *, enum weft_status status, const struct weft_notification *news)
 {
-    (void)context;
     for (uint32_t rank = 1; status == WEFT_OK && rank < RIG_CLIENTS; rank++) {
         data_routed = news->data_slots;
         CHECK_OK(weft_registry_rebroadcast(rig.clients[0].registry, WEFT_NAME_OF_RANK(rank), news));

@@ -144,10 +144,8 @@ WEFT_TEST(wire, round_trips_and_copies_compare_equal)
     CHECK(weft_probe_hits("wire.sparse_hole") > 0);
 }
 
-static void fails_when_cut(const struct weft_type *type, const void *item,
-                           struct weft_buffer *packed)
+static void fails_when_cut(const struct weft_type *type, const void *, struct weft_buffer *packed)
 {
-    (void)item;
     uint64_t twin[MAX_ITEM_WORDS];
     for (size_t length = 0; length < packed->length; length++) {
         struct weft_buffer cut = {&fake.system, &table, packed->mode};
@@ -201,10 +199,9 @@ WEFT_TEST(wire, every_failed_allocation_is_reported_as_such_and_changes_nothing)
     for_every_type(reports_memory);
 }
 
-static void meets_its_least_size(const struct weft_type *type, const void *item,
+static void meets_its_least_size(const struct weft_type *type, const void *,
                                  struct weft_buffer *packed)
 {
-    (void)item;
     size_t length = packed->length;
     CHECK_OK(weft_encode(packed, type, (uint64_t[MAX_ITEM_WORDS]){0}));
     CHECK_EQUAL(packed->length - length, type->least_wire_bytes);

@@ -22,18 +22,10 @@ struct happening {
 };
 
 #define MATCH(at, label, wanted, ...)                                                              \
-    {                                                                                              \
-        &weft_fragment_matched, at, label, .wanted_tag = wanted, __VA_ARGS__                       \
-    }
+    {&weft_fragment_matched, at, label, .wanted_tag = wanted, __VA_ARGS__}
 #define TAKE(at, label, wanted) MATCH(at, label, wanted, .delivered = 8)
-#define CLAIM(at, label, wanted)                                                                   \
-    {                                                                                              \
-        &weft_fragment_claimed, at, label, .wanted_tag = wanted                                    \
-    }
-#define WITHDRAW(at)                                                                               \
-    {                                                                                              \
-        &weft_fragment_withdrawn, .position = at                                                   \
-    }
+#define CLAIM(at, label, wanted) {&weft_fragment_claimed, at, label, .wanted_tag = wanted}
+#define WITHDRAW(at) {&weft_fragment_withdrawn, .position = at}
 #define CHECK_HISTORY(expected, ...) check_history(expected, (struct happening[]){__VA_ARGS__, {0}})
 
 static void check_history(const char *expected, const struct happening *history)

@@ -2,23 +2,19 @@
 
 static struct rig rig;
 
-static int fail_posts(struct weft_device_hook *hook, struct weft_actor *caller,
-                      enum weft_call_op op)
+static int fail_posts(struct weft_device_hook *, struct weft_actor *caller, enum weft_call_op op)
 {
-    (void)hook;
     return op == WEFT_CALL_POST_SEND && caller == rig.a.actor ? EPERM : 0;
 }
 
-static enum ibv_wc_status fail_by_length(struct weft_device_hook *hook,
+static enum ibv_wc_status fail_by_length(struct weft_device_hook *,
                                          const struct weft_work_info *work)
 {
-    (void)hook;
     return work->length == (work->receive ? 2 : 3) ? IBV_WC_GENERAL_ERR : IBV_WC_SUCCESS;
 }
 
-static void flip(struct weft_device_hook *hook, const struct weft_work_info *work, uint8_t *payload)
+static void flip(struct weft_device_hook *, const struct weft_work_info *work, uint8_t *payload)
 {
-    (void)hook;
     payload[work->length - 1] ^= 0x80;
 }
 

@@ -1,7 +1,5 @@
 #include "sim/engine/heap.h"
 
-#include <stdalign.h>
-
 #include "core/base/random.h"
 #include "tests/unit/test.h"
 

@@ -54,9 +54,8 @@ WEFT_TEST(posix, pipes_never_block)
 
 static struct weft_watch watches[20];
 
-static void remove_all(struct weft_watch *watch)
+static void remove_all(struct weft_watch *)
 {
-    (void)watch;
     calls++;
     for (size_t i = 0; i < WEFT_COUNT_OF(watches); i++) {
         host->ops->unwatch(host, &watches[i]);

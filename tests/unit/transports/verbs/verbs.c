@@ -41,9 +41,8 @@ static enum weft_status watch(struct weft_system *system, struct weft_watch *add
     return WEFT_OK;
 }
 
-static void unwatch(struct weft_system *system, struct weft_watch *removed)
+static void unwatch(struct weft_system *system, struct weft_watch *)
 {
-    (void)removed;
     watch(system, NULL);
 }
 
@@ -98,29 +97,25 @@ static void on_datagram_room(struct weft_datagram_user *user)
     WEFT_CONTAINER_OF(user, struct process, datagram_user)->writable++;
 }
 
-static void on_message(struct weft_rdma_user *user, void *context, struct weft_span message)
+static void on_message(struct weft_rdma_user *, void *context, struct weft_span message)
 {
-    (void)user;
     note_arrival(context, message);
 }
 
-static void on_sent(struct weft_rdma_user *user, void *context, uint64_t cookie,
+static void on_sent(struct weft_rdma_user *, void *context, uint64_t cookie,
                     enum weft_status status)
 {
-    (void)user;
     CHECK_EQUAL(cookie, 7);
     note_sent(context, status);
 }
 
-static void on_room(struct weft_rdma_user *user, void *context)
+static void on_room(struct weft_rdma_user *, void *context)
 {
-    (void)user;
     ((struct process *)context)->writable++;
 }
 
-static void on_failure(struct weft_rdma_user *user, void *context, enum weft_status status)
+static void on_failure(struct weft_rdma_user *, void *context, enum weft_status status)
 {
-    (void)user;
     ((struct process *)context)->failure = status;
 }
 
@@ -484,11 +479,8 @@ WEFT_TEST(verbs_transport, the_datagram_queue_pair_recovers_from_an_error)
 
 static unsigned calls_left;
 
-static int fail_nth_call(struct weft_device_hook *hook, struct weft_actor *caller,
-                         enum weft_call_op op)
+static int fail_nth_call(struct weft_device_hook *, struct weft_actor *, enum weft_call_op op)
 {
-    (void)hook;
-    (void)caller;
     const char *name = weft_call_names[op];
     bool releases = strstr(name, "destroy") || strstr(name, "ibv_de") || strstr(name, "close");
     return !releases && calls_left > 0 && --calls_left == 0 ? ENOMEM : 0;

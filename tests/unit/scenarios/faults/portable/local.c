@@ -35,10 +35,9 @@ static enum weft_status carry(struct weft_datagram_port *port, const struct weft
     return WEFT_OK;
 }
 
-static void hear(struct weft_datagram_user *user, const struct weft_address *from,
+static void hear(struct weft_datagram_user *user, const struct weft_address *,
                  struct weft_span payload)
 {
-    (void)from;
     strncat(WEFT_CONTAINER_OF(user, struct process, user)->heard, payload.data, payload.length);
 }
 

@@ -1,1 +1,0 @@
-$(call object_of,scenarios/cli/init.c): $(wildcard scenarios/cli/starters/*)
