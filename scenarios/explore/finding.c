@@ -26,8 +26,8 @@ struct inquiry {
     uint64_t deadline_ns;
 };
 
-static enum weft_attempt attempt(struct weft_shrinker *shrinker,
-                                 const struct weft_schedule *candidate, struct weft_schedule *made)
+static enum weft_attempt reanchor(struct weft_shrinker *shrinker, enum weft_anchoring anchoring,
+                                  const struct weft_schedule *candidate, struct weft_schedule *made)
 {
     struct inquiry *inquiry = WEFT_CONTAINER_OF(shrinker, struct inquiry, shrinker);
     if (++inquiry->attempts > ATTEMPTS_MAX || weft_interrupted() ||
@@ -36,6 +36,7 @@ static enum weft_attempt attempt(struct weft_shrinker *shrinker,
     }
     struct weft_plan plan = inquiry->plan;
     plan.script = candidate;
+    plan.recording = WEFT_RECORD_ANSWERS + anchoring;
     struct weft_trial trial;
     weft_trial_isolate(inquiry->subject, &plan, &trial);
     bool fails = trial.survived && weft_cause_is(&trial.result, inquiry->cause);
@@ -47,12 +48,13 @@ static enum weft_attempt attempt(struct weft_shrinker *shrinker,
     return fails ? WEFT_ATTEMPT_FAILS : WEFT_ATTEMPT_DIFFERS;
 }
 
-static enum weft_attempt reanchor(struct weft_shrinker *shrinker,
-                                  const struct weft_schedule *candidate, struct weft_schedule *made)
+static enum weft_attempt attempt(struct weft_shrinker *shrinker,
+                                 const struct weft_schedule *candidate, struct weft_schedule *made)
 {
-    WEFT_CONTAINER_OF(shrinker, struct inquiry, shrinker)->plan.recording =
-        WEFT_RECORD_ANCHORS_BY_VISITS;
-    return attempt(shrinker, candidate, made);
+    return reanchor(shrinker,
+                    candidate->count > 0 ? weft_anchoring_of(candidate->decisions[0].anchor)
+                                         : WEFT_ANCHORING_NONE,
+                    candidate, made);
 }
 
 void weft_finding_tell(struct weft_trial *trial, const char *heading)

@@ -1,12 +1,12 @@
 #include "sim/explore/anchors.h"
 
 #include "sim/engine/hash.h"
-#include "sim/explore/visits.h"
 
 /* The visits to one place since one send, and the head of the table of them. */
 struct weft_place_tally {
     uint64_t place;
     uint64_t since;
+    uint64_t sends; /* Its trail's. */
     uint32_t visits;
     UT_hash_handle hh;
 };
@@ -21,7 +21,9 @@ struct weft_trail {
     struct stop {
         const struct weft_site *site;
         uint64_t name; /* Stands for its turn, and for the stops before it. */
-    } * stops;
+        bool looping;  /* It, or a stop before it, has had a second turn. */
+    } *stops;
+    uint64_t sends;
     size_t count;
     size_t capacity;
     UT_hash_handle hh;
@@ -49,12 +51,14 @@ static uint64_t extend_trail(struct weft_anchors *anchors, const struct weft_cho
     while (at < trail->count && trail->stops[at].site != site) {
         at++;
     }
-    uint64_t before = at < trail->count ? trail->stops[at].name
-                      : at > 0          ? trail->stops[at - 1].name
-                                        : trail->owner;
+    bool again = at < trail->count;
+    struct stop outer = at > 0 ? trail->stops[at - 1] : (struct stop){.name = trail->owner};
+    bool counted = again && !(anchors->anchoring == WEFT_ANCHORING_ROUNDS && outer.looping);
+    uint64_t before = counted ? trail->stops[at].name : outer.name;
     trail->count = at + 1;
+    trail->sends++;
     WEFT_RESERVE(trail->stops, trail->capacity, trail->count);
-    trail->stops[at] = (struct stop){site, weft_mix(before, site->key)};
+    trail->stops[at] = (struct stop){site, weft_mix(before, site->key), again || outer.looping};
     return trail->stops[at].name;
 }
 
@@ -67,9 +71,12 @@ static struct weft_place_tally tally_of(const struct weft_anchors *anchors,
     /* A queue pair's packets and completions count from the last request that it started. */
     trail = trail ? trail : trail_of(anchors, choice->actor, WEFT_CHOICE_FETCH_DELAY);
     struct weft_place_tally tally = {.place = weft_place_key(choice),
-                                     .since = trail ? trail->stops[trail->count - 1].name : 0};
+                                     .since = trail ? trail->stops[trail->count - 1].name : 0,
+                                     .sends = trail ? trail->sends : 0};
     HASH_FIND(hh, anchors->tallies, &tally.place, sizeof tally.place, *kept);
-    tally.visits = *kept && (*kept)->since == tally.since ? (*kept)->visits : 0;
+    tally.visits = *kept && (*kept)->since == tally.since && (*kept)->sends == tally.sends
+                       ? (*kept)->visits
+                       : 0;
     return tally;
 }
 
@@ -81,8 +88,7 @@ static uint64_t name(const struct weft_anchors *anchors, uint64_t key, uint32_t 
 uint64_t weft_anchors_next(struct weft_anchors *anchors, const struct weft_choice *choice)
 {
     /* A queue pair's packets answer its peer's sends too, in no fixed order with its own. */
-    if (anchors->anchoring == WEFT_ANCHORING_SENDS && choice->kind != WEFT_CHOICE_PACKET_DELAY &&
-        weft_site_sends(choice->actor->site)) {
+    if (choice->kind != WEFT_CHOICE_PACKET_DELAY && weft_anchors_at_send(anchors, choice->actor)) {
         return name(anchors, extend_trail(anchors, choice), 0);
     }
     struct weft_place_tally *kept;
@@ -93,6 +99,7 @@ uint64_t weft_anchors_next(struct weft_anchors *anchors, const struct weft_choic
         HASH_ADD(hh, anchors->tallies, place, sizeof kept->place, kept);
     }
     kept->since = tally.since;
+    kept->sends = tally.sends;
     kept->visits = tally.visits + 1;
     return name(anchors, tally.place + tally.since, kept->visits);
 }

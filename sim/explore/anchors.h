@@ -5,12 +5,14 @@
 #ifndef WEFT_ANCHORS_H
 #define WEFT_ANCHORS_H
 
-#include "sim/engine/choice.h"
+#include "sim/explore/visits.h"
 
 enum weft_anchoring {
     WEFT_ANCHORING_NONE,
     WEFT_ANCHORING_SENDS,  /* Which visit to its place it is, since which of the actor's sends. */
     WEFT_ANCHORING_VISITS, /* Which visit to its place it is, in the whole run. */
+    /* As the first, but the turns of an inner loop share names, and a name means its first use. */
+    WEFT_ANCHORING_ROUNDS,
     WEFT_ANCHORINGS,
 };
 
@@ -20,6 +22,15 @@ struct weft_anchors {
     struct weft_place_tally *tallies;
     struct weft_trail *trails;
 };
+
+/* Whether a choice of this actor's is at a send, and so renames those that follow. */
+static inline bool weft_anchors_at_send(const struct weft_anchors *anchors,
+                                        const struct weft_actor *actor)
+{
+    return (anchors->anchoring == WEFT_ANCHORING_SENDS ||
+            anchors->anchoring == WEFT_ANCHORING_ROUNDS) &&
+           weft_site_sends(actor->site);
+}
 
 /* Counts a choice and names it. The name is not 0, and fits 63 bits. */
 uint64_t weft_anchors_next(struct weft_anchors *anchors, const struct weft_choice *choice);

@@ -75,10 +75,9 @@ struct weft_strategy *weft_recorder_create(struct weft_strategy *strategy,
                                   .recorded = strategy,
                                   .recording = recording,
                                   .schedule = schedule};
-    recorder->anchors.anchoring = recording == WEFT_RECORD_ANCHORS_BY_SENDS ? WEFT_ANCHORING_SENDS
-                                  : recording == WEFT_RECORD_ANCHORS_BY_VISITS
-                                      ? WEFT_ANCHORING_VISITS
-                                      : WEFT_ANCHORING_NONE;
+    if (recording <= WEFT_RECORD_ANCHORS_BY_ROUNDS) {
+        recorder->anchors.anchoring = WEFT_ANCHORING_NONE + recording;
+    }
     return &recorder->strategy;
 }
 

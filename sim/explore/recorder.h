@@ -6,8 +6,9 @@
 
 enum weft_recording {
     WEFT_RECORD_ANSWERS,
-    WEFT_RECORD_ANCHORS_BY_SENDS, /* These two add anchors: see anchors.h. */
+    WEFT_RECORD_ANCHORS_BY_SENDS, /* These three add anchors, in the order of anchors.h. */
     WEFT_RECORD_ANCHORS_BY_VISITS,
+    WEFT_RECORD_ANCHORS_BY_ROUNDS,
     WEFT_RECORD_PLACES, /* With where each was given, which is slower. */
     /* Instead of answers: with their places, the calls that could be made to fail. */
     WEFT_RECORD_FALLIBLE_CALLS,

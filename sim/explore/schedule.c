@@ -3,7 +3,6 @@
 #include "sim/engine/hash.h"
 #include "sim/explore/anchors.h"
 #include "sim/explore/strategy.h"
-#include "sim/explore/visits.h"
 
 static char *copy_text(const char *text)
 {
@@ -54,8 +53,8 @@ struct playback {
 };
 
 /* `anchor` is 0 if the schedule goes by index. */
-static const struct answer *answer_for(const struct playback *playback,
-                                       const struct weft_choice *choice, uint64_t anchor)
+static struct answer *answer_for(const struct playback *playback, const struct weft_choice *choice,
+                                 uint64_t anchor)
 {
     uint64_t key =
         anchor ? anchor : weft_choice_key(choice->actor->key, choice->kind, choice->index);
@@ -68,10 +67,15 @@ static uint32_t play(struct weft_strategy *strategy, const struct weft_choice *c
 {
     struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
     struct weft_anchors *anchors = &playback->anchors;
-    const struct answer *answer =
+    struct answer *answer =
         answer_for(playback, choice, anchors->anchoring ? weft_anchors_next(anchors, choice) : 0);
-    return answer ? WEFT_MIN(answer->value, choice->max)
-                  : weft_strategy_ask(playback->fallback, choice);
+    if (!answer) {
+        return weft_strategy_ask(playback->fallback, choice);
+    }
+    if (anchors->anchoring == WEFT_ANCHORING_ROUNDS) {
+        HASH_DELETE(hh, playback->table, answer);
+    }
+    return WEFT_MIN(answer->value, choice->max);
 }
 
 static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice *choice,
@@ -79,8 +83,7 @@ static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice 
 {
     const struct playback *playback = WEFT_CONTAINER_OF(strategy, struct playback, strategy);
     const struct weft_anchors *anchors = &playback->anchors;
-    /* A send renames what follows it. */
-    if (anchors->anchoring == WEFT_ANCHORING_SENDS && weft_site_sends(choice->actor->site)) {
+    if (weft_anchors_at_send(anchors, choice->actor)) {
         return false;
     }
     return !answer_for(playback, choice,

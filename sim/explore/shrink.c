@@ -188,14 +188,27 @@ static void drop_decisions(struct search *search)
 }
 
 /* A decision may be needed only because the anchor of a later one moves without it. */
-static void drop_under_other_anchors(struct search *search)
+static void drop_under(struct search *search, enum weft_anchoring anchoring)
 {
     struct weft_shrinker *shrinker = search->shrinker;
-    struct weft_schedule renamed = {0};
-    if (search->best->count > 2 && !search->given_up && shrinker->reanchor &&
-        shrinker->reanchor(shrinker, search->best, &renamed) == WEFT_ATTEMPT_FAILS) {
+    struct weft_schedule *best = search->best;
+    struct weft_schedule renamed = {};
+    if (best->count <= 2 || search->given_up || !shrinker->reanchor ||
+        shrinker->reanchor(shrinker, anchoring, best, &renamed) != WEFT_ATTEMPT_FAILS) {
+        return;
+    }
+    /* New names may mean other choices, so only a schedule that was run under them is kept. */
+    size_t count = renamed.count;
+    search->best = &renamed;
+    reset_proposal(search);
+    keep_last(search);
+    drop_decisions(search);
+    search->best = best;
+    if (renamed.count < count) {
         adopt(search, &renamed);
-        drop_decisions(search);
+    } else {
+        weft_schedule_release(&renamed);
+        reset_proposal(search);
     }
 }
 
@@ -207,7 +220,8 @@ bool weft_shrink(struct weft_shrinker *shrinker, struct weft_schedule *schedule)
     keep_last(&search);
     drop_kinds(&search);
     drop_decisions(&search);
-    drop_under_other_anchors(&search);
+    drop_under(&search, WEFT_ANCHORING_VISITS);
+    drop_under(&search, WEFT_ANCHORING_ROUNDS);
     shorten_delays(&search);
     free(search.answers);
     return !search.given_up;

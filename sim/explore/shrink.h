@@ -2,6 +2,7 @@
 #ifndef WEFT_SHRINK_H
 #define WEFT_SHRINK_H
 
+#include "sim/explore/anchors.h"
 #include "sim/explore/schedule.h"
 
 enum weft_attempt { WEFT_ATTEMPT_FAILS, WEFT_ATTEMPT_DIFFERS, WEFT_ATTEMPT_GIVE_UP };
@@ -13,8 +14,8 @@ struct weft_shrinker {
      */
     enum weft_attempt (*attempt)(struct weft_shrinker *shrinker,
                                  const struct weft_schedule *candidate, struct weft_schedule *made);
-    /* Optional: the same, but from then on what is made has anchors of another kind. */
-    enum weft_attempt (*reanchor)(struct weft_shrinker *shrinker,
+    /* Optional: the same, but what is made has anchors of that kind, not of the candidate's. */
+    enum weft_attempt (*reanchor)(struct weft_shrinker *shrinker, enum weft_anchoring anchoring,
                                   const struct weft_schedule *candidate,
                                   struct weft_schedule *made);
     uint32_t fixed_kinds; /* Bit 1 << kind: decisions to leave as they are. */

@@ -7,10 +7,9 @@ static unsigned attempts;
 static unsigned attempts_allowed = 1000;
 static struct weft_schedule schedule;
 
-static enum weft_attempt attempt(struct weft_shrinker *shrinker,
-                                 const struct weft_schedule *candidate, struct weft_schedule *made)
+static enum weft_attempt attempt(struct weft_shrinker *, const struct weft_schedule *candidate,
+                                 struct weft_schedule *made)
 {
-    (void)shrinker;
     if (++attempts > attempts_allowed) {
         return WEFT_ATTEMPT_GIVE_UP;
     }
@@ -92,5 +91,32 @@ WEFT_TEST(shrink, merges_short_delays_into_one)
     CHECK(shrink(90, 0));
     CHECK_EQUAL(schedule.count, 1);
     CHECK_EQUAL(schedule.decisions[0].answer, 200000);
+    weft_schedule_release(&schedule);
+}
+
+/* Names under which nothing fails. */
+static enum weft_attempt rename_badly(struct weft_shrinker *shrinker, enum weft_anchoring,
+                                      const struct weft_schedule *candidate,
+                                      struct weft_schedule *made)
+{
+    enum weft_attempt outcome = attempt(shrinker, candidate, made);
+    for (size_t i = 0; i < made->count; i++) {
+        made->decisions[i].index += 1000;
+    }
+    return outcome;
+}
+
+static bool has_the_first_three(const struct weft_schedule *candidate)
+{
+    return candidate->count >= 3 && candidate->decisions[2].index == 2;
+}
+
+WEFT_TEST(shrink, keeps_its_anchors_when_others_gain_nothing)
+{
+    fails = has_the_first_three;
+    CHECK(shrink(3, 0));
+    CHECK(weft_shrink(&(struct weft_shrinker){.attempt = attempt, .reanchor = rename_badly},
+                      &schedule));
+    CHECK(has_the_first_three(&schedule));
     weft_schedule_release(&schedule);
 }
