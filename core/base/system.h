@@ -92,6 +92,9 @@ struct weft_system_ops {
     void (*signal)(struct weft_system *system, const struct weft_child *child, int signal);
     /* Once `exit_descriptor` is ready: closes it and says how the child ended. */
     struct weft_exit (*reap)(struct weft_system *system, const struct weft_child *child);
+
+    /* Optional: see weft_alloc_cold. */
+    void *(*allocate_cold)(struct weft_system *system, size_t bytes);
 };
 
 struct weft_system {
@@ -109,6 +112,13 @@ static inline uint64_t weft_now_ns(struct weft_system *system)
 WEFT_MUST_CHECK static inline void *weft_alloc(struct weft_system *system, size_t bytes)
 {
     return system->ops->resize(system, NULL, bytes);
+}
+
+/* The same, for what a rank's messages do not use. A host may keep it out of their way. */
+WEFT_MUST_CHECK static inline void *weft_alloc_cold(struct weft_system *system, size_t bytes)
+{
+    return system->ops->allocate_cold ? system->ops->allocate_cold(system, bytes)
+                                      : weft_alloc(system, bytes);
 }
 
 /* A zeroed array, or NULL. */

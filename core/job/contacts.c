@@ -1,5 +1,6 @@
 #include "core/job/contacts.h"
 
+#include <endian.h>
 #include <string.h>
 
 enum { NAME_BYTES = 8, MASK_BYTES = WEFT_CONTACT_BYTES / 8 };
@@ -27,13 +28,15 @@ void weft_contacts_add(struct weft_contacts_writer *list, struct weft_name name,
     weft_contact_put(whole, name, address);
     uint8_t *at = list->start + list->length + MASK_BYTES;
     uint32_t mask = 0;
-    for (unsigned word = 0; word < WEFT_CONTACT_BYTES; word += 4) {
-        bool same = memcmp(whole + word, list->last + word, 4) == 0;
-        for (unsigned i = word; !same && i < word + 4; i++) {
-            if (whole[i] != list->last[i]) {
-                mask |= 1U << i;
-                *at++ = whole[i];
-            }
+    for (unsigned word = 0; word < WEFT_CONTACT_BYTES; word += sizeof(uint64_t)) {
+        uint64_t now, before;
+        memcpy(&now, whole + word, sizeof now);
+        memcpy(&before, list->last + word, sizeof before);
+        for (uint64_t changes = le64toh(now ^ before); changes;) {
+            unsigned byte = (unsigned)__builtin_ctzll(changes) / 8;
+            changes &= ~(UINT64_C(0xff) << 8 * byte);
+            mask |= 1U << (word + byte);
+            *at++ = whole[word + byte];
         }
     }
     weft_put(list->start + list->length, mask, MASK_BYTES);

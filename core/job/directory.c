@@ -31,7 +31,7 @@ enum weft_status weft_directory_add(struct weft_directory *directory, struct wef
 {
     struct weft_directory_block *block = block_of(directory, rank);
     if (!block) {
-        block = weft_alloc(system, sizeof *block + WEFT_BLOCK_RANKS * sizeof *address);
+        block = weft_alloc_cold(system, sizeof *block + WEFT_BLOCK_RANKS * sizeof *address);
         if (!block) {
             return WEFT_ERR_MEMORY;
         }

@@ -9,7 +9,7 @@ enum weft_status weft_letters_keep(struct weft_letters *letters, struct weft_sys
     for (size_t i = 0; i < message->part_count; i++) {
         length += message->parts[i].length;
     }
-    struct weft_letter *letter = weft_alloc(system, sizeof *letter + length);
+    struct weft_letter *letter = weft_alloc_cold(system, sizeof *letter + length);
     if (!letter) {
         return WEFT_ERR_MEMORY;
     }

@@ -124,7 +124,7 @@ static void answer(struct weft_lookup *lookup, enum weft_status status,
 
 static void take_question(struct weft_role *role, struct weft_name asker, struct weft_name subject)
 {
-    struct weft_question *question = weft_alloc(role->system, sizeof *question);
+    struct weft_question *question = weft_alloc_cold(role->system, sizeof *question);
     if (!question) {
         weft_role_check(role, WEFT_ERR_MEMORY);
         return;

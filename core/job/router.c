@@ -56,7 +56,7 @@ static struct weft_router_peer *find_peer(struct weft_router *router, struct wef
 static struct weft_router_peer *peer_of(struct weft_router *router, struct weft_name name)
 {
     struct weft_router_peer *peer = find_peer(router, name);
-    if (!peer && (peer = weft_alloc(system_of(router), sizeof *peer))) {
+    if (!peer && (peer = weft_alloc_cold(system_of(router), sizeof *peer))) {
         *peer = (struct weft_router_peer){.name = name, .router = router};
         STAILQ_INIT(&peer->letters);
         TAILQ_INIT(&peer->lookups);

@@ -188,7 +188,7 @@ enum weft_status weft_runtime_create(const struct weft_member_options *options, 
         (weft_ticket_parse(ticket, &parsed) != WEFT_OK || !weft_name_is_rank(parsed.name))) {
         return WEFT_ERR_MALFORMED;
     }
-    struct weft_runtime *made = weft_alloc(options->loop->system, sizeof *made);
+    struct weft_runtime *made = weft_alloc_cold(options->loop->system, sizeof *made);
     if (!made) {
         return WEFT_ERR_MEMORY;
     }

@@ -125,7 +125,7 @@ static enum arrival hold(struct weft_qos_incoming *incoming, const struct weft_q
         return ARRIVAL_DUPLICATE;
     }
     struct weft_qos_early *early =
-        weft_alloc(incoming->qos->system, sizeof *early + segment->bytes.length);
+        weft_alloc_cold(incoming->qos->system, sizeof *early + segment->bytes.length);
     if (!early) {
         WEFT_PROBE("qos.receive_without_memory");
         return ARRIVAL_DROPPED;

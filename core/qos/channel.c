@@ -234,7 +234,7 @@ static enum weft_status add_channel(const struct weft_qos_channel *wanted,
                                     struct weft_qos_channel **result)
 {
     struct weft_qos *qos = wanted->qos;
-    struct weft_qos_channel *channel = weft_alloc(qos->system, sizeof *channel);
+    struct weft_qos_channel *channel = weft_alloc_cold(qos->system, sizeof *channel);
     if (!channel) {
         return WEFT_ERR_MEMORY;
     }
@@ -298,7 +298,7 @@ static struct weft_qos_send *copy_message(struct weft_qos_channel *channel,
         size_t segment_bytes = weft_qos_segment_bytes(channel->qos);
         piece_count = length == 0 ? 1 : (length - 1) / segment_bytes + 1;
     }
-    struct weft_qos_send *send = weft_alloc(
+    struct weft_qos_send *send = weft_alloc_cold(
         channel->qos->system, sizeof *send + piece_count * sizeof send->pieces[0] + length);
     if (!send) {
         return NULL;

@@ -125,7 +125,7 @@ static struct weft_qos_incoming *accept_channel(struct weft_qos_incoming *wanted
                                              .status = (uint8_t)status});
         return NULL;
     }
-    struct weft_qos_incoming *incoming = weft_alloc(qos->system, sizeof *incoming);
+    struct weft_qos_incoming *incoming = weft_alloc_cold(qos->system, sizeof *incoming);
     if (!incoming ||
         weft_handles_add(&qos->incoming, qos->system, incoming, &wanted->number) != WEFT_OK) {
         WEFT_PROBE("qos.accept_without_memory");

@@ -141,7 +141,7 @@ enum weft_status weft_qos_create(const struct weft_qos_config *config, struct we
     if (config->port->mtu < WEFT_QOS_MIN_MTU) {
         return WEFT_ERR_ARGUMENT;
     }
-    struct weft_qos *created = weft_alloc(config->loop->system, sizeof *created);
+    struct weft_qos *created = weft_alloc_cold(config->loop->system, sizeof *created);
     if (!created) {
         return WEFT_ERR_MEMORY;
     }

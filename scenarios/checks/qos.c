@@ -93,13 +93,13 @@ static struct channel *vacant_record(struct checker *checker, struct weft_heap *
 
 static void opened(void *context, struct weft_actor *actor, const struct weft_event *event)
 {
-    struct channel *channel = vacant_record(context, actor->heap, place_of(key_of(event)));
+    struct channel *channel = vacant_record(context, actor->heap->cold, place_of(key_of(event)));
     *channel = (struct channel){.key = key_of(event),
                                 .acknowledged = event->values[3] == WEFT_QOS_ACK,
                                 .window = event->values[4],
                                 .limit = event->values[5],
                                 .open = true,
-                                .heap = actor->heap,
+                                .heap = actor->heap->cold,
                                 .next = channel->next};
 }
 

@@ -81,7 +81,7 @@ struct weft_cm_id *weft_cm_id_create(struct weft_request *request)
     id->port_space = request->call->cm.port_space;
     id->datagram = request->call->cm.datagram;
     id->timer.run = weft_cm_expire;
-    id->actor = weft_actor_create_part(client->actor, "cm", client->cm_ids_created++);
+    id->actor = weft_actor_create_part(client->actor, client->heap, "cm", client->cm_ids_created++);
     LIST_INSERT_HEAD(&home_of(client)->cm_ids, id, link);
     return id;
 }

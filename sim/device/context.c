@@ -105,7 +105,7 @@ int weft_call_alloc_pd(struct weft_request *request)
 void weft_plain_destroy(struct weft_object *object)
 {
     weft_object_remove(object);
-    weft_heap_give(object->client->heap, object, object->bytes);
+    weft_heap_give(weft_object_heap(object), object, object->bytes);
 }
 
 int weft_call_create_ah(struct weft_request *request)

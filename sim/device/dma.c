@@ -9,12 +9,15 @@
 enum { BOUNCE_BYTES = 256 * 1024, LINE_BYTES = 64, BULK_BYTES = 16 * 1024, CROWD_NODES = 32 };
 
 #ifdef __SSE2__
+enum { AHEAD_BYTES = 1024 };
+
 /* As an adapter would, it leaves the processor's cache alone. The two must not overlap. */
 static void copy_past_cache(char *to, const char *from, size_t length)
 {
     size_t done = -(uintptr_t)to % LINE_BYTES;
     memcpy(to, from, done);
     for (; done + LINE_BYTES <= length; done += LINE_BYTES) {
+        _mm_prefetch(from + done + AHEAD_BYTES, _MM_HINT_NTA);
         for (size_t at = done; at < done + LINE_BYTES; at += sizeof(__m128i)) {
             _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
         }

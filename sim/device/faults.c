@@ -43,7 +43,7 @@ static uint32_t fail_adapter(struct weft_adapter *adapter)
     uint32_t raised = weft_async_broadcast(adapter, IBV_EVENT_DEVICE_FATAL, 0);
     weft_cm_remove_adapter(adapter);
     for (uint32_t i = 0; i < adapter->qps.issued; i++) {
-        struct weft_qp *qp = adapter->qps.slots[i].object;
+        struct weft_qp *qp = weft_numbers_find(&adapter->qps, adapter->qps.first + i);
         if (qp && qp->attr.qp_state != IBV_QPS_RESET) {
             weft_qp_fail(qp);
         }

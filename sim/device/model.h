@@ -15,6 +15,7 @@ enum {
     WEFT_PSN_MASK = 0xffffff,
     WEFT_MULTICAST_QPN = 0xffffff,
     WEFT_GRH_BYTES = 40,
+    WEFT_RECENT_OBJECTS = 32,
     WEFT_MAX_MESSAGE_BYTES = 1 << 30,
     /* The most that perturbation adds to one fetch, journey or completion. */
     WEFT_DEVICE_DELAY_MAX_NS = 1000000,
@@ -92,9 +93,8 @@ struct weft_client {
     struct weft_numbers cq_indices;
     char *abandoned; /* What it held when it closed a device. */
     TAILQ_HEAD(, weft_object) objects;
-    /* The last of each kind that a call named, since the run's table is not in the cache when a
-     * process wakes. */
-    struct weft_object *recent[WEFT_KINDS];
+    /* By handle, since the run's table is not in the cache when a process wakes. */
+    struct weft_object *recent[WEFT_RECENT_OBJECTS];
 };
 
 /* The start of every verbs object. What each call reads comes last, next to the object's own. */
@@ -109,6 +109,7 @@ struct weft_object {
     uint32_t handle;
     uint16_t bytes; /* Of the whole object. */
     uint8_t kind;   /* enum weft_kind */
+    bool cold;      /* It serves datagrams, and so lies in its process's cold heap. */
     uint64_t cookie;
     struct weft_client *client;
 };
@@ -335,6 +336,11 @@ static inline void weft_client_wake(struct weft_client *client, enum weft_wake w
     if (client->ops->wake && !client->ending) {
         client->ops->wake(client->host, why);
     }
+}
+
+static inline struct weft_heap *weft_object_heap(const struct weft_object *object)
+{
+    return object->cold ? object->client->heap->cold : object->client->heap;
 }
 
 static inline uint32_t weft_mtu_bytes(enum ibv_mtu mtu)

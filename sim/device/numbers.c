@@ -8,24 +8,24 @@ uint32_t weft_numbers_add(struct weft_numbers *numbers, void *object)
     uint32_t index;
     if (numbers->freed > QUARANTINE) {
         index = numbers->oldest_freed;
-        numbers->oldest_freed = numbers->slots[index].next_freed;
+        numbers->oldest_freed = (uint32_t)(numbers->slots[index] / 2);
         numbers->freed--;
     } else {
         index = numbers->issued++;
         WEFT_HEAP_RESERVE(numbers->heap, numbers->slots, numbers->capacity, numbers->issued);
     }
-    numbers->slots[index].object = object;
+    numbers->slots[index] = (uintptr_t)object;
     return numbers->first + index;
 }
 
 void weft_numbers_remove(struct weft_numbers *numbers, uint32_t number)
 {
     uint32_t index = number - numbers->first;
-    numbers->slots[index].object = NULL;
+    numbers->slots[index] = 1;
     if (numbers->freed++ == 0) {
         numbers->oldest_freed = index;
     } else {
-        numbers->slots[numbers->newest_freed].next_freed = index;
+        numbers->slots[numbers->newest_freed] = 2 * (uintptr_t)index + 1;
     }
     numbers->newest_freed = index;
 }

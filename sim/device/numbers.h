@@ -4,16 +4,14 @@
 
 #include "sim/engine/heap.h"
 
-struct weft_number_slot {
-    void *object;
-    uint32_t next_freed;
-};
+/* An object, or when odd twice the index that was freed after this one, plus 1. */
+typedef uintptr_t weft_number_slot;
 
 /* Set `heap` and `first`, the lowest number, and leave the rest at zero. */
 struct weft_numbers {
     uint32_t first;
     uint32_t issued;
-    struct weft_number_slot *slots;
+    weft_number_slot *slots;
     struct weft_heap *heap;
     uint32_t capacity;
     uint32_t freed;
@@ -34,8 +32,9 @@ static inline bool weft_numbers_issued(const struct weft_numbers *numbers, uint3
 /* NULL if no object has it. */
 static inline void *weft_numbers_find(const struct weft_numbers *numbers, uint32_t number)
 {
-    return weft_numbers_issued(numbers, number) ? numbers->slots[number - numbers->first].object
-                                                : NULL;
+    weft_number_slot slot =
+        weft_numbers_issued(numbers, number) ? numbers->slots[number - numbers->first] : 1;
+    return slot % 2 ? NULL : (void *)slot;
 }
 
 #endif

@@ -52,7 +52,11 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
     if (context && !has_room(request, context->adapter, kind)) {
         return NULL;
     }
-    struct weft_object *object = weft_heap_take_zeroed(client->heap, bytes);
+    bool cold = kind == WEFT_KIND_AH ||
+                (kind == WEFT_KIND_QP && request->call->create_qp.type == IBV_QPT_UD);
+    struct weft_object *object =
+        weft_heap_take_zeroed(cold ? client->heap->cold : client->heap, bytes);
+    object->cold = cold;
     object->bytes = (uint16_t)bytes;
     object->kind = (uint8_t)kind;
     object->handle = weft_numbers_add(&client->devices->handles, object);
@@ -64,6 +68,7 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
         context->adapter->counts[kind]++;
     }
     TAILQ_INSERT_TAIL(&client->objects, object, link);
+    client->recent[object->handle % WEFT_RECENT_OBJECTS] = object;
     request->call->handle = object->handle;
     return object;
 }
@@ -76,7 +81,7 @@ void weft_object_remove(struct weft_object *object)
     }
     weft_numbers_remove(&object->client->devices->handles, object->handle);
     TAILQ_REMOVE(&object->client->objects, object, link);
-    object->client->recent[object->kind] = NULL;
+    object->client->recent[object->handle % WEFT_RECENT_OBJECTS] = NULL;
 }
 
 void *weft_object_need(struct weft_request *request, enum weft_kind kind, uint32_t handle,

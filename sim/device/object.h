@@ -17,15 +17,15 @@ void weft_object_remove(struct weft_object *object);
 static inline void *weft_object_find(struct weft_client *client, enum weft_kind kind,
                                      uint32_t handle)
 {
-    struct weft_object **recent = &client->recent[kind];
+    struct weft_object **recent = &client->recent[handle % WEFT_RECENT_OBJECTS];
     if (!*recent || (*recent)->handle != handle) {
         struct weft_object *object = weft_numbers_find(&client->devices->handles, handle);
-        if (!object || object->kind != kind || object->client != client) {
+        if (!object || object->client != client) {
             return NULL;
         }
         *recent = object;
     }
-    return *recent;
+    return (*recent)->kind == kind ? *recent : NULL;
 }
 
 /* The same, within the context of `request->object`. NULL after refusing with EINVAL. */

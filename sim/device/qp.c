@@ -67,14 +67,15 @@ static void init(struct weft_qp *qp, struct weft_request *request)
     qp->devices = client->devices;
     qp->adapter = qp->object.context->adapter;
     qp->pd = request->object;
-    qp->footprint = &client->heap->footprint;
+    qp->footprint = &weft_object_heap(&qp->object)->footprint;
     qp->type = (enum ibv_qp_type)call->create_qp.type;
     qp->signal_all = call->create_qp.signal_all;
     qp->block_own_multicast = call->create_qp.block_own_multicast;
     qp->attr.cap = call->create_qp.cap;
     qp->number = call->create_qp.number = weft_numbers_add(&qp->adapter->qps, qp);
     /* Named by its place among its process's, which other processes cannot shift. */
-    qp->actor = weft_actor_create_part(client->actor, "qp", client->qps_created++);
+    qp->actor = weft_actor_create_part(client->actor, weft_object_heap(&qp->object), "qp",
+                                       client->qps_created++);
     weft_receive_queue_init(&qp->rq, qp->attr.cap.max_recv_wr, qp->attr.cap.max_recv_sge);
     clear(qp);
     count_uses(qp, 1);

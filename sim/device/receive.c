@@ -13,9 +13,9 @@ static size_t receive_bytes(uint64_t sge_count)
     return sizeof(struct weft_receive) + sge_count * sizeof(struct ibv_sge);
 }
 
-static void receive_free(struct weft_client *client, struct weft_receive *receive)
+static void receive_free(const struct weft_object *owner, struct weft_receive *receive)
 {
-    weft_heap_give(client->heap, receive, receive_bytes(receive->sge_count));
+    weft_heap_give(weft_object_heap(owner), receive, receive_bytes(receive->sge_count));
 }
 
 static struct weft_receive_queue *queue_of(struct weft_qp *qp)
@@ -40,11 +40,11 @@ static struct weft_receive *pop(struct weft_receive_queue *queue)
     return receive;
 }
 
-static void clear(struct weft_client *client, struct weft_receive_queue *queue)
+static void clear(const struct weft_object *owner, struct weft_receive_queue *queue)
 {
     for (struct weft_receive *receive; (receive = pop(queue));) {
         queue->occupied--;
-        receive_free(client, receive);
+        receive_free(owner, receive);
     }
 }
 
@@ -53,7 +53,7 @@ static void append(struct weft_request *request, struct weft_receive_queue *queu
 {
     const struct ibv_sge *sges = (const struct ibv_sge *)(posted + 1);
     struct weft_receive *receive =
-        weft_heap_take(request->client->heap, receive_bytes(posted->sge_count));
+        weft_heap_take(weft_object_heap(request->object), receive_bytes(posted->sge_count));
     uint64_t length = 0;
     for (uint32_t i = 0; i < posted->sge_count; i++) {
         receive->sges[i] = sges[i];
@@ -157,7 +157,7 @@ struct weft_completion *weft_receive_finish(struct weft_qp *qp, enum ibv_wc_stat
     completion->receive = true;
     completion->polled.wc.opcode = IBV_WC_RECV;
     qp->responder.receive = NULL;
-    receive_free(qp->object.client, receive);
+    receive_free(qp->srq ? &qp->srq->object : &qp->object, receive);
     return completion;
 }
 
@@ -179,7 +179,7 @@ void weft_receives_discard(struct weft_qp *qp)
     if (qp->responder.receive) {
         weft_completion_free(weft_receive_finish(qp, IBV_WC_WR_FLUSH_ERR));
     }
-    clear(qp->object.client, &qp->rq);
+    clear(&qp->object, &qp->rq);
 }
 
 static int check_srq_size(struct weft_request *request, uint32_t max_wr)
@@ -248,7 +248,7 @@ int weft_call_query_srq(struct weft_request *request)
 void weft_srq_destroy(struct weft_object *object)
 {
     struct weft_srq *srq = (struct weft_srq *)object;
-    clear(object->client, &srq->queue);
+    clear(object, &srq->queue);
     srq->pd->object.users--;
     weft_plain_destroy(object);
 }

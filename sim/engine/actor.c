@@ -73,18 +73,20 @@ struct weft_actor *weft_actor_create(struct weft_engine *engine, uint32_t node, 
 }
 
 struct weft_actor *weft_actor_create_housed(struct weft_engine *engine, uint32_t node,
-                                            const char *name)
+                                            const char *name, bool divided)
 {
     engine->crowded = ++engine->actors->housed > CROWD;
-    return add_unique(engine, weft_heap_create(engine->heap), node, name);
+    return add_unique(
+        engine, divided ? weft_heap_create_divided(engine->heap) : weft_heap_create(engine->heap),
+        node, name);
 }
 
-struct weft_actor *weft_actor_create_part(struct weft_actor *process, const char kind[static 3],
-                                          uint32_t number)
+struct weft_actor *weft_actor_create_part(struct weft_actor *process, struct weft_heap *heap,
+                                          const char kind[static 3], uint32_t number)
 {
     char name[NAME_BYTES];
     snprintf(name, sizeof name, "%s %s %u", process->name, kind, number);
-    struct weft_actor *actor = &add(process->engine, process->heap, process->node, name)->actor;
+    struct weft_actor *actor = &add(process->engine, heap, process->node, name)->actor;
     actor->process = process;
     return actor;
 }

@@ -6,7 +6,7 @@ enum {
     /* After so much traffic a footprint has left the core's own cache, and then the shared one. */
     DISPLACING_BYTES = 2 << 20,
     EVICTING_BYTES = 12 << 20,
-    TICK_BYTES = 48 * WEFT_LINE_BYTES,
+    TICK_BYTES = 24 * WEFT_LINE_BYTES,
 };
 
 void weft_footprint_add(struct weft_footprint *footprint, const char *start, const char *end)
@@ -25,22 +25,31 @@ void weft_footprint_add(struct weft_footprint *footprint, const char *start, con
     }
 }
 
+static void start_fetching(struct weft_cache *cache, const struct weft_footprint *footprint)
+{
+    cache->fetching = footprint;
+    cache->left = (struct weft_stretch){};
+    cache->next_stretch = 0;
+}
+
 void weft_cache_expect(struct weft_cache *cache, const struct weft_footprint *footprint)
 {
     if (footprint != cache->expected) {
         weft_cache_fetch(footprint, sizeof *footprint);
         cache->expected = footprint;
-        cache->fetching = true;
-        cache->left = (struct weft_stretch){0};
-        cache->next_stretch = 0;
+        start_fetching(cache, footprint);
     }
+}
+
+static uint64_t absence_of(const struct weft_cache *cache, const struct weft_footprint *footprint)
+{
+    return cache->traffic - footprint->visit;
 }
 
 void weft_cache_fetch_some(struct weft_cache *cache)
 {
-    const struct weft_footprint *footprint = cache->expected;
-    cache->fetching = cache->traffic - footprint->visit > DISPLACING_BYTES;
-    for (ptrdiff_t budget = TICK_BYTES; budget > 0 && cache->fetching;) {
+    const struct weft_footprint *footprint = cache->fetching;
+    for (ptrdiff_t budget = TICK_BYTES; budget > 0;) {
         const char *at = cache->left.start;
         if (at < cache->left.end) {
             const char *stop = at + WEFT_MIN(cache->left.end - at, budget);
@@ -50,10 +59,17 @@ void weft_cache_fetch_some(struct weft_cache *cache)
                 __builtin_prefetch(at, 0, 2);
             }
             cache->left.start = stop;
-        } else if (cache->next_stretch <= footprint->count) {
+        } else if (cache->next_stretch <= footprint->count &&
+                   absence_of(cache, footprint) > DISPLACING_BYTES) {
             cache->left = footprint->stretches[cache->next_stretch++];
         } else {
-            cache->fetching = false;
+            start_fetching(cache, footprint->base);
+            const struct weft_footprint *next =
+                footprint->base ? footprint->base : cache->expected->follower;
+            if (next) {
+                weft_cache_fetch(next, sizeof *next);
+            }
+            return;
         }
     }
 }
@@ -67,32 +83,36 @@ static void sweep(struct weft_stretch stretch)
     }
 }
 
-static void sweep_the_rest(const struct weft_cache *cache, const struct weft_footprint *footprint)
+static void sweep_the_rest(struct weft_cache *cache)
 {
-    uint32_t next = 0;
-    if (footprint == cache->expected) {
-        sweep(cache->left);
-        next = cache->next_stretch;
-    }
-    while (next <= footprint->count) {
-        sweep(footprint->stretches[next++]);
+    for (const struct weft_footprint *part; (part = cache->fetching);
+         start_fetching(cache, part->base)) {
+        if (!WEFT_ADDRESS_SANITIZER && absence_of(cache, part) > EVICTING_BYTES) {
+            sweep(cache->left);
+            for (uint32_t next = cache->next_stretch; next <= part->count; next++) {
+                sweep(part->stretches[next]);
+            }
+        }
     }
 }
 
 void weft_cache_switch(struct weft_cache *cache, struct weft_footprint *footprint)
 {
-    uint64_t absence = cache->traffic - footprint->visit;
-    if (!WEFT_ADDRESS_SANITIZER && absence > EVICTING_BYTES) {
-        sweep_the_rest(cache, footprint);
+    if (footprint != cache->expected) {
+        start_fetching(cache, footprint);
     }
+    sweep_the_rest(cache);
     if (cache->current) {
         cache->current->follower = footprint;
     }
     cache->current = footprint;
+    cache->current_base = footprint->base;
     cache->expected = NULL;
-    cache->fetching = false;
-    footprint->visit = cache->traffic += footprint->bytes;
-    if (footprint->follower && absence > DISPLACING_BYTES) {
+    bool displaced = absence_of(cache, footprint) > DISPLACING_BYTES;
+    for (struct weft_footprint *part = footprint; part; part = part->base) {
+        part->visit = cache->traffic += part->bytes;
+    }
+    if (footprint->follower && displaced) {
         weft_cache_expect(cache, footprint->follower);
     }
 }

@@ -21,21 +21,30 @@ struct weft_stretch {
 struct weft_footprint {
     uint64_t visit;                  /* The cache's `traffic` at the last. */
     struct weft_footprint *follower; /* Who worked after it, that time. */
+    struct weft_footprint *base; /* Optional: a footprint that every visit to this one includes. */
     uint32_t bytes;
     uint32_t count;
     /* The first is its stack's, if it has one. */
     struct weft_stretch stretches[1 + WEFT_FOOTPRINT_STRETCHES];
 };
 
-/* Zero is a new one. All but `current` is private. */
+/* Zero is a new one. Its fields are private. */
 struct weft_cache {
     struct weft_footprint *current;
-    bool fetching;
-    uint32_t next_stretch; /* Of the expected footprint, after `left`. */
+    const struct weft_footprint *current_base;
     const struct weft_footprint *expected;
+    const struct weft_footprint
+        *fetching;         /* The expected one or its base; NULL once both are in. */
+    uint32_t next_stretch; /* Of that, after `left`. */
     struct weft_stretch left;
     uint64_t traffic; /* The bytes of all the footprints visited. */
 };
+
+static inline bool weft_cache_holds(const struct weft_cache *cache,
+                                    const struct weft_footprint *footprint)
+{
+    return footprint == cache->current || footprint == cache->current_base;
+}
 
 /* The memory must last as long as there are visits. What comes late is left out. */
 void weft_footprint_add(struct weft_footprint *footprint, const char *start, const char *end);
@@ -64,7 +73,7 @@ void weft_cache_fetch_some(struct weft_cache *cache);
 /* Its process is about to work. Reads back in one sweep whatever has not been fetched ahead. */
 static inline void weft_cache_visit(struct weft_cache *cache, struct weft_footprint *footprint)
 {
-    if (footprint != cache->current) {
+    if (!weft_cache_holds(cache, footprint)) {
         weft_cache_switch(cache, footprint);
     }
 }

@@ -72,13 +72,14 @@ WEFT_PRINTF(3, 4)
 struct weft_actor *weft_actor_create(struct weft_engine *engine, uint32_t node, const char *format,
                                      ...);
 
-/* The same, for one of what may be thousands of processes: it has a heap of its own. */
+/* The same, for one of what may be thousands of processes: it has a heap of its own, which may be
+ * divided. */
 struct weft_actor *weft_actor_create_housed(struct weft_engine *engine, uint32_t node,
-                                            const char *name);
+                                            const char *name, bool divided);
 
 /* A queue pair or the like, named as "rank 3 qp 0". The process never repeats a kind and number. */
-struct weft_actor *weft_actor_create_part(struct weft_actor *process, const char kind[static 3],
-                                          uint32_t number);
+struct weft_actor *weft_actor_create_part(struct weft_actor *process, struct weft_heap *heap,
+                                          const char kind[static 3], uint32_t number);
 
 /* A record in the actor's own heap, which is zeroed when its key is first asked for. */
 static inline void *weft_actor_note(struct weft_actor *actor, uint64_t key, size_t bytes)

@@ -7,18 +7,28 @@
 #include "sim/engine/verdict.h"
 #include "sim/engine/wheel.h"
 
-/* The key is the time and then the order of scheduling, so one comparison breaks ties too. */
-__extension__ typedef unsigned __int128 task_key;
-
+/* Entries are ordered by time, and then by the order of scheduling. */
 struct entry {
-    task_key key;
-    struct weft_task *task;
+    uint64_t at_ns;
+    uint64_t order;
+    uint32_t ticket;
 };
 
-/* A binary heap whose slots count from 1. Tasks know their slots, so that they can be moved. */
+/* Moving an entry writes to its ticket, which unlike its task is likely to be in the cache. */
+struct ticket {
+    struct weft_task *task;
+    uint32_t slot;
+};
+
+/*
+ * A binary heap whose slots count from 1. A task in it has a ticket, whose number is its `slot`.
+ * The entries past the last keep the tickets that are free.
+ */
 struct heap {
     struct entry *entries;
+    struct ticket *tickets;
     size_t capacity;
+    size_t ticket_capacity;
     uint32_t count;
 };
 
@@ -35,39 +45,56 @@ struct weft_queue {
     struct wheel wheels[2]; /* By `brief`, so that looking ahead need not step over those. */
 };
 
-static uint64_t time_of(const struct entry *entry)
+static bool precedes(const struct entry *a, const struct entry *b)
 {
-    return (uint64_t)(entry->key >> 64);
+    __extension__ typedef unsigned __int128 key;
+    return ((key)a->at_ns << 64 | a->order) < ((key)b->at_ns << 64 | b->order);
 }
 
 static void place(struct heap *heap, uint32_t slot, struct entry entry)
 {
     heap->entries[slot] = entry;
-    entry.task->slot = slot;
+    heap->tickets[entry.ticket].slot = slot;
 }
 
 static void rise(struct heap *heap, uint32_t slot, struct entry entry)
 {
-    for (; slot > 1 && entry.key < heap->entries[slot / 2].key; slot /= 2) {
+    for (; slot > 1 && precedes(&entry, &heap->entries[slot / 2]); slot /= 2) {
         place(heap, slot, heap->entries[slot / 2]);
     }
     place(heap, slot, entry);
 }
 
+static void heap_add(struct heap *heap, struct weft_task *task, uint64_t order)
+{
+    uint32_t slot = ++heap->count;
+    WEFT_RESERVE(heap->entries, heap->capacity, (size_t)slot + 1);
+    WEFT_RESERVE(heap->tickets, heap->ticket_capacity, (size_t)slot + 1);
+    task->slot = heap->entries[slot].ticket ? heap->entries[slot].ticket : slot;
+    heap->tickets[task->slot].task = task;
+    rise(heap, slot, (struct entry){task->at_ns, order, task->slot});
+}
+
 /* Sinks the hole to a leaf before refilling it, which needs no unpredictable branch. */
-static void remove_slot(struct heap *heap, uint32_t slot)
+static void heap_remove(struct heap *heap, struct weft_task *task)
 {
     struct entry *entries = heap->entries;
-    entries[slot].task->slot = 0;
+    uint32_t slot = heap->tickets[task->slot].slot;
     uint32_t last = heap->count--;
-    if (slot == last) {
-        return;
+    if (slot != last) {
+        for (uint32_t child; (child = 2 * slot) < last; slot = child) {
+            child += child + 1 < last && precedes(&entries[child + 1], &entries[child]);
+            place(heap, slot, entries[child]);
+        }
+        rise(heap, slot, entries[last]);
     }
-    for (uint32_t child; (child = 2 * slot) < last; slot = child) {
-        child += child + 1 < last && entries[child + 1].key < entries[child].key;
-        place(heap, slot, entries[child]);
-    }
-    rise(heap, slot, entries[last]);
+    entries[last].ticket = task->slot;
+    task->slot = 0;
+}
+
+static struct weft_task *heap_first(const struct heap *heap)
+{
+    return heap->tickets[heap->entries[1].ticket].task;
 }
 
 /* NULL if there is none. */
@@ -79,16 +106,16 @@ static struct weft_task *first_task(const struct weft_engine *engine)
     if (brief && (!other || brief->at_ns <= other->at_ns)) {
         return brief;
     }
-    return other || queue->heap.count == 0 ? other : queue->heap.entries[1].task;
+    return other || queue->heap.count == 0 ? other : heap_first(&queue->heap);
 }
 
 static void set_clock(struct weft_engine *engine, uint64_t now_ns)
 {
     struct heap *heap = &engine->queue->heap;
     engine->now_ns = now_ns;
-    while (heap->count > 0 && time_of(&heap->entries[1]) - now_ns < WHEEL_NS) {
-        struct weft_task *task = heap->entries[1].task;
-        remove_slot(heap, 1);
+    while (heap->count > 0 && heap->entries[1].at_ns - now_ns < WHEEL_NS) {
+        struct weft_task *task = heap_first(heap);
+        heap_remove(heap, task);
         wheel_add(&engine->queue->wheels[task->brief], task);
     }
 }
@@ -122,6 +149,7 @@ void weft_engine_destroy(struct weft_engine *engine)
     weft_sites_destroy(engine->sites);
     weft_heap_destroy(engine->heap);
     free(engine->queue->heap.entries);
+    free(engine->queue->heap.tickets);
     free(engine->queue);
     free(engine);
 }
@@ -137,9 +165,7 @@ void weft_engine_schedule(struct weft_engine *engine, struct weft_task *task, ui
         wheel_add(&queue->wheels[task->brief], task);
         return;
     }
-    struct heap *heap = &queue->heap;
-    WEFT_RESERVE(heap->entries, heap->capacity, (size_t)heap->count + 2);
-    rise(heap, ++heap->count, (struct entry){(task_key)at_ns << 64 | queue->scheduled++, task});
+    heap_add(&queue->heap, task, queue->scheduled++);
 }
 
 void weft_engine_schedule_next(struct weft_engine *engine, struct weft_task *task)
@@ -153,7 +179,7 @@ void weft_engine_cancel(struct weft_engine *engine, struct weft_task *task)
     if (task->slot == IN_WHEEL) {
         wheel_remove(&engine->queue->wheels[task->brief], task);
     } else if (weft_task_scheduled(task)) {
-        remove_slot(&engine->queue->heap, task->slot);
+        heap_remove(&engine->queue->heap, task);
     }
 }
 
@@ -185,7 +211,7 @@ static void look_ahead(struct weft_engine *engine)
         }
         const struct weft_footprint *footprint =
             task->prepare ? task->prepare(task, task->stage - 2) : NULL;
-        if (footprint && footprint != engine->cache.current && !expecting) {
+        if (footprint && !weft_cache_holds(&engine->cache, footprint) && !expecting) {
             weft_cache_expect(&engine->cache, footprint);
             expecting = true;
         }

@@ -12,6 +12,8 @@ enum {
     FINE_CLASSES = WEFT_HEAP_FINE_BYTES / WEFT_HEAP_GRAIN,
     SMALL_BYTES = WEFT_HEAP_FINE_BYTES << (WEFT_HEAP_CLASSES - FINE_CLASSES) / STEPS,
     FIRST_SLAB_BYTES = 3072,
+    FIRST_WARM_SLAB_BYTES = 14336,
+    FIRST_COLD_SLAB_BYTES = 9216,
     SLAB_BYTES = 1024,
     FIRST_SUPPLY_BYTES = 112 << 10,
     LARGEST_SUPPLY_BYTES = 512 << 10,
@@ -28,6 +30,7 @@ struct large {
 /* Precedes each block from weft_heap_resize that is not whole pages. */
 struct sized {
     alignas(max_align_t) size_t bytes;
+    struct weft_heap *heap;
 };
 
 /* Describes whole pages, from outside them. */
@@ -52,7 +55,7 @@ struct weft_heap_source {
     struct pages *free_pages[MOST_PAGES + 1];
 };
 
-static void *take_large(struct weft_heap_source *source, size_t bytes)
+[[gnu::noinline]] static void *take_large(struct weft_heap_source *source, size_t bytes)
 {
     struct large *large = weft_need(malloc(sizeof *large + bytes));
     LIST_INSERT_HEAD(&source->blocks, large, link);
@@ -82,18 +85,39 @@ static char *draw(struct weft_heap_source *source, struct supply *supply, size_t
     return supply->unused - bytes;
 }
 
+/* Its footprint has only what has been taken. */
+static void *carve(struct weft_heap *heap, size_t bytes)
+{
+    char *memory = heap->unused;
+    heap->unused += bytes;
+    weft_footprint_add(&heap->footprint, memory, heap->unused);
+    return memory;
+}
+
+static struct weft_heap *create(struct weft_heap_source *source, size_t slab_bytes)
+{
+    char *slab = draw(source, &source->slabs, slab_bytes);
+    struct weft_heap *heap = (struct weft_heap *)slab;
+    *heap = (struct weft_heap){
+        .cold = heap, .source = source, .unused = slab, .end = slab + slab_bytes};
+    return carve(heap, sizeof *heap + -sizeof *heap % WEFT_HEAP_GRAIN);
+}
+
 struct weft_heap *weft_heap_create(struct weft_heap *kin)
 {
     struct weft_heap_source *source = kin ? kin->source : WEFT_NEW(struct weft_heap_source);
-    char *slab = draw(source, &source->slabs, FIRST_SLAB_BYTES);
-    struct weft_heap *heap = (struct weft_heap *)slab;
-    *heap = (struct weft_heap){.source = source,
-                               .unused = slab + sizeof *heap + -sizeof *heap % WEFT_HEAP_GRAIN,
-                               .end = slab + FIRST_SLAB_BYTES};
-    weft_footprint_add(&heap->footprint, slab, heap->end);
+    struct weft_heap *heap = create(source, FIRST_SLAB_BYTES);
     if (!kin) {
         source->first = heap;
     }
+    return heap;
+}
+
+struct weft_heap *weft_heap_create_divided(struct weft_heap *kin)
+{
+    struct weft_heap *heap = create(kin->source, FIRST_WARM_SLAB_BYTES);
+    heap->cold = create(kin->source, FIRST_COLD_SLAB_BYTES);
+    heap->cold->footprint.base = &heap->footprint;
     return heap;
 }
 
@@ -122,7 +146,7 @@ static struct weft_heap_block **free_list(struct weft_heap *heap, size_t *bytes)
 }
 
 /* While one heap alone grows, its slabs join. */
-static void extend(struct weft_heap *heap, size_t bytes)
+[[gnu::noinline]] static void extend(struct weft_heap *heap, size_t bytes)
 {
     struct supply *slabs = &heap->source->slabs;
     size_t rest = (size_t)(heap->end - heap->unused);
@@ -131,12 +155,12 @@ static void extend(struct weft_heap *heap, size_t bytes)
     char *slab = draw(heap->source, slabs, bytes);
     if (slab != heap->end) {
         if (rest > 0) {
-            weft_heap_give(heap, heap->unused, WEFT_MIN(rest, WEFT_HEAP_FINE_BYTES));
+            rest = WEFT_MIN(rest, WEFT_HEAP_FINE_BYTES);
+            weft_heap_give(heap, carve(heap, rest), rest);
         }
         heap->unused = slab;
     }
     heap->end = slab + bytes;
-    weft_footprint_add(&heap->footprint, slab, heap->end);
 }
 
 void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes)
@@ -153,8 +177,7 @@ void *weft_heap_take_slowly(struct weft_heap *heap, size_t bytes)
     if ((uintptr_t)heap->end - (uintptr_t)heap->unused < bytes) {
         extend(heap, bytes);
     }
-    heap->unused += bytes;
-    return heap->unused - bytes;
+    return carve(heap, bytes);
 }
 
 void weft_heap_give_slowly(struct weft_heap *heap, void *memory, size_t bytes)
@@ -200,7 +223,7 @@ static void *take_unsized(struct weft_heap *heap, size_t bytes)
         return take_pages(heap->source, (bytes + PAGE_BYTES - 1) / PAGE_BYTES);
     }
     struct sized *sized = weft_heap_take(heap, sizeof *sized + bytes);
-    sized->bytes = bytes;
+    *sized = (struct sized){bytes, heap};
     return sized + 1;
 }
 
@@ -227,7 +250,7 @@ void weft_heap_free(struct weft_heap *heap, void *memory)
         heap->source->free_pages[pages->count] = pages;
     } else {
         struct sized *sized = (struct sized *)memory - 1;
-        weft_heap_give(heap, sized, sizeof *sized + sized->bytes);
+        weft_heap_give(sized->heap, sized, sizeof *sized + sized->bytes);
     }
 }
 

@@ -23,7 +23,9 @@ struct weft_heap_block {
 };
 
 struct weft_heap {
-    struct weft_footprint footprint; /* Its oldest blocks. The other fields are private. */
+    struct weft_footprint footprint; /* Its oldest blocks. */
+    struct weft_heap *cold; /* For what a process's messages do not use. It may be this one. */
+    /* The other fields are private. */
     struct weft_heap_source *source;
     char *unused;
     char *end;
@@ -32,6 +34,9 @@ struct weft_heap {
 
 /* Another heap of the same run as `kin`, or with NULL a run's first. */
 struct weft_heap *weft_heap_create(struct weft_heap *kin);
+
+/* The same with a cold heap apart, so that a message has less to fetch into the cache. */
+struct weft_heap *weft_heap_create_divided(struct weft_heap *kin);
 
 /* Frees every heap of its run. */
 void weft_heap_destroy(struct weft_heap *heap);
@@ -48,6 +53,7 @@ static inline void *weft_heap_take(struct weft_heap *heap, size_t bytes)
     }
     struct weft_heap_block *block = heap->free[class];
     heap->free[class] = block->next;
+    __builtin_prefetch(block->next);
     return block;
 }
 

@@ -199,7 +199,8 @@ static uint64_t start_train(struct weft_piece *piece, uint64_t start_ps)
     const struct weft_route *route = piece->stream->route;
     for (uint32_t hop = 0; hop < piece->hops; hop++) {
         piece->links[hop] = route->links[hop];
-        __builtin_prefetch(&piece->fabric->links[route->links[hop]]);
+        weft_cache_fetch(&piece->fabric->links[route->links[hop]],
+                         offsetof(struct weft_link, known));
     }
     piece->passage = (struct weft_passage){start_ps, start_ps};
     piece->after_ps = route->extra_latency_ps + draw_delay_ns(piece) * WEFT_PS_PER_NS;

@@ -179,7 +179,8 @@ struct weft_resident *weft_resident_create(struct weft_residents *residents, str
                                            uint32_t node)
 {
     struct weft_actor *actor =
-        weft_actor_create_housed(residents->world->engine, node, weft_name_format(name).text);
+        weft_actor_create_housed(residents->world->engine, node, weft_name_format(name).text,
+                                 name.job == WEFT_JOB_APPLICATION);
     struct weft_resident *resident = WEFT_HEAP_NEW(actor->heap, struct weft_resident);
     resident->heap = actor->heap;
     actor->describe = describe;

@@ -35,16 +35,26 @@ static void release(struct weft_system *system, void *memory)
 }
 
 /* Running out of real memory must not change a run's course, so it ends the simulator. */
-static void *resize(struct weft_system *system, void *memory, size_t bytes)
+static void *resize_in(struct weft_resident *resident, struct weft_heap *heap, void *memory,
+                       size_t bytes)
 {
-    struct weft_resident *resident = resident_of(system);
     const struct weft_resident_hooks *hooks = &resident->residents->hooks;
     if (bytes > PTRDIFF_MAX || (hooks->fail_allocation && !resident->residents->describing &&
                                 hooks->fail_allocation(hooks->context, resident))) {
         return NULL;
     }
     resident->blocks += memory == NULL;
-    return weft_heap_resize(resident->heap, memory, bytes);
+    return weft_heap_resize(heap, memory, bytes);
+}
+
+static void *resize(struct weft_system *system, void *memory, size_t bytes)
+{
+    return resize_in(resident_of(system), resident_of(system)->heap, memory, bytes);
+}
+
+static void *allocate_cold(struct weft_system *system, size_t bytes)
+{
+    return resize_in(resident_of(system), resident_of(system)->heap->cold, NULL, bytes);
 }
 
 static uint32_t choice(struct weft_system *system, enum weft_freedom freedom, uint32_t options)
@@ -207,4 +217,5 @@ const struct weft_system_ops weft_resident_system_ops = {
     .spawn = spawn,
     .signal = send_signal,
     .reap = reap,
+    .allocate_cold = allocate_cold,
 };

@@ -40,14 +40,19 @@ static int await_descriptor(struct weft_verbs_port *port, int descriptor, enum w
     return weft_descriptors_flag_is_set(&resident_of(port)->descriptors, descriptor) ? 0 : EAGAIN;
 }
 
-static void *allocate(struct weft_verbs_port *port, size_t bytes)
+static struct weft_heap *heap_of(struct weft_verbs_port *port, bool cold)
 {
-    return weft_heap_take_zeroed(resident_of(port)->heap, bytes);
+    return cold ? resident_of(port)->heap->cold : resident_of(port)->heap;
 }
 
-static void release(struct weft_verbs_port *port, void *memory, size_t bytes)
+static void *allocate(struct weft_verbs_port *port, size_t bytes, bool cold)
 {
-    weft_heap_give(resident_of(port)->heap, memory, bytes);
+    return weft_heap_take_zeroed(heap_of(port, cold), bytes);
+}
+
+static void release(struct weft_verbs_port *port, void *memory, size_t bytes, bool cold)
+{
+    weft_heap_give(heap_of(port, cold), memory, bytes);
 }
 
 static void *locate(void *host, uint64_t address, size_t length)

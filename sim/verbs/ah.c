@@ -7,7 +7,7 @@ static struct ibv_ah *create(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
                              struct weft_caller caller)
 {
     const struct weft_verbs_block *block = weft_block_of(pd);
-    struct ibv_ah *ah = weft_block_create(block->port, sizeof *ah);
+    struct ibv_ah *ah = weft_block_create_as(block->port, sizeof *ah, true);
     struct weft_call call;
     WEFT_CALL_BEGIN(&call, CREATE_AH, block, ah);
     call.ah = *attr;

@@ -3,16 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void *weft_block_create(struct weft_verbs_port *port, size_t bytes)
+void *weft_block_create_as(struct weft_verbs_port *port, size_t bytes, bool cold)
 {
     bytes += sizeof(struct weft_verbs_block);
     struct weft_verbs_block *block =
-        port->ops->allocate ? port->ops->allocate(port, bytes) : calloc(1, bytes);
+        port->ops->allocate ? port->ops->allocate(port, bytes, cold) : calloc(1, bytes);
     if (!block) {
         return NULL;
     }
     block->port = port;
-    block->bytes = bytes & INT32_MAX;
+    block->bytes = bytes & (INT32_MAX >> 1);
+    block->cold = cold;
     LIST_INSERT_HEAD(&port->blocks, block, link);
     return block + 1;
 }
@@ -23,7 +24,7 @@ void weft_block_free(void *object)
     LIST_REMOVE(block, link);
     free(block->extra);
     if (block->port->ops->release) {
-        block->port->ops->release(block->port, block, block->bytes);
+        block->port->ops->release(block->port, block, block->bytes, block->cold);
     } else {
         free(block);
     }

@@ -17,10 +17,11 @@ struct weft_verbs_block {
     struct weft_verbs_port *port;
     uint32_t handle;
     uint32_t acknowledged; /* Events. */
-    uint32_t bytes : 31;   /* With the structure. */
-    bool awaited : 1;      /* A call to destroy it waits for more acknowledgements. */
-    uint32_t flag; /* A completion queue's index in `cq_flags`; a queue pair's sq_sig_all. */
-    void *extra;   /* Freed with it. */
+    uint32_t bytes : 30;   /* With the structure. */
+    bool cold : 1;
+    bool awaited : 1; /* A call to destroy it waits for more acknowledgements. */
+    uint32_t flag;    /* A completion queue's index in `cq_flags`; a queue pair's sq_sig_all. */
+    void *extra;      /* Freed with it. */
 };
 
 static inline struct weft_verbs_block *weft_block_of(const void *object)
@@ -39,7 +40,13 @@ static inline struct weft_verbs_block *weft_context_block(struct ibv_context *co
 }
 
 /* A zeroed structure; or NULL, with errno set. */
-void *weft_block_create(struct weft_verbs_port *port, size_t bytes);
+void *weft_block_create_as(struct weft_verbs_port *port, size_t bytes, bool cold);
+
+static inline void *weft_block_create(struct weft_verbs_port *port, size_t bytes)
+{
+    return weft_block_create_as(port, bytes, false);
+}
+
 void weft_block_free(void *object);
 
 /* Starts a call on that object, whose body is `bytes` of zeros. */

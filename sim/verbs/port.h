@@ -40,9 +40,10 @@ struct weft_verbs_port_ops {
      */
     int (*await_descriptor)(struct weft_verbs_port *port, int descriptor, enum weft_call_op op);
 
-    /* Optional, in place of calloc and free for the library's objects. */
-    void *(*allocate)(struct weft_verbs_port *port, size_t bytes);
-    void (*release)(struct weft_verbs_port *port, void *memory, size_t bytes);
+    /* Optional, in place of calloc and free for the library's objects. Those of datagrams are
+     * `cold`. */
+    void *(*allocate)(struct weft_verbs_port *port, size_t bytes, bool cold);
+    void (*release)(struct weft_verbs_port *port, void *memory, size_t bytes, bool cold);
 };
 
 /* The host embeds it, sets the first fields and leaves the rest at zero. */

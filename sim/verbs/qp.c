@@ -6,7 +6,7 @@ static struct ibv_qp *create(struct ibv_pd *pd, struct ibv_qp_init_attr *attr,
                              uint32_t create_flags, size_t bytes, struct weft_caller caller)
 {
     const struct weft_verbs_block *block = weft_block_of(pd);
-    struct ibv_qp *own = weft_block_create(block->port, bytes);
+    struct ibv_qp *own = weft_block_create_as(block->port, bytes, attr->qp_type == IBV_QPT_UD);
     struct weft_call call;
     WEFT_CALL_BEGIN(&call, CREATE_QP, block, create_qp);
     call.create_qp.cookie = (uintptr_t)own;

@@ -36,8 +36,9 @@ struct weft_verbs_block *weft_verbs_block_add(struct weft_verbs_adapter *adapter
                                               struct weft_verbs_blocks *blocks, size_t header_bytes,
                                               size_t bytes)
 {
-    struct weft_verbs_block *block = weft_alloc(adapter->system, header_bytes);
-    uint8_t *memory = block ? weft_alloc(adapter->system, bytes) : NULL;
+    typeof(weft_alloc) *allocate = blocks->cold ? weft_alloc_cold : weft_alloc;
+    struct weft_verbs_block *block = allocate(adapter->system, header_bytes);
+    uint8_t *memory = block ? allocate(adapter->system, bytes) : NULL;
     struct ibv_mr *mr =
         memory ? ibv_reg_mr(adapter->pd, memory, bytes, IBV_ACCESS_LOCAL_WRITE) : NULL;
     if (!mr) {
@@ -46,15 +47,15 @@ struct weft_verbs_block *weft_verbs_block_add(struct weft_verbs_adapter *adapter
         return NULL;
     }
     *block = (struct weft_verbs_block){.mr = mr, .memory = memory, .key = mr->lkey};
-    SLIST_INSERT_HEAD(blocks, block, link);
+    SLIST_INSERT_HEAD(&blocks->list, block, link);
     return block;
 }
 
 void weft_verbs_block_remove_latest(struct weft_verbs_adapter *adapter,
                                     struct weft_verbs_blocks *blocks)
 {
-    struct weft_verbs_block *block = SLIST_FIRST(blocks);
-    SLIST_REMOVE_HEAD(blocks, link);
+    struct weft_verbs_block *block = SLIST_FIRST(&blocks->list);
+    SLIST_REMOVE_HEAD(&blocks->list, link);
     ibv_dereg_mr(block->mr);
     weft_free(adapter->system, block->memory);
     weft_free(adapter->system, block);
@@ -62,7 +63,7 @@ void weft_verbs_block_remove_latest(struct weft_verbs_adapter *adapter,
 
 void weft_verbs_blocks_release(struct weft_verbs_adapter *adapter, struct weft_verbs_blocks *blocks)
 {
-    while (!SLIST_EMPTY(blocks)) {
+    while (!SLIST_EMPTY(&blocks->list)) {
         weft_verbs_block_remove_latest(adapter, blocks);
     }
 }

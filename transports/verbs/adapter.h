@@ -56,7 +56,10 @@ struct weft_verbs_block {
     SLIST_ENTRY(weft_verbs_block) link;
 };
 
-SLIST_HEAD(weft_verbs_blocks, weft_verbs_block);
+struct weft_verbs_blocks {
+    SLIST_HEAD(, weft_verbs_block) list;
+    bool cold; /* As in weft_alloc_cold. */
+};
 
 /*
  * Adds one to `blocks`, whose header has `header_bytes`, counting the struct.

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/base/assert.h"
-#include "sim/engine/memory.h"
 
 enum { LATENCY_NS = 1000, FIRST_PIPE = 4, READER = 0, WRITER = 1 };
 
@@ -58,9 +57,10 @@ static void *resize(struct weft_system *system, void *memory, size_t bytes)
     if (block) {
         LIST_REMOVE(block, link);
     }
-    block = weft_need(realloc(block, sizeof *block + bytes));
-    LIST_INSERT_HEAD(&process->blocks, block, link);
-    return block->bytes;
+    struct fake_block *moved = realloc(block, sizeof *block + bytes);
+    WEFT_ASSERT(moved);
+    LIST_INSERT_HEAD(&process->blocks, moved, link);
+    return moved->bytes;
 }
 
 static void observe(struct weft_system *system, const struct weft_event *event)
