@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -367,6 +368,17 @@ bool weft_fibers_littered(void)
            first_free_descriptor() != scheduler.free_descriptor;
 }
 
+/*
+ * Ranks share malloc, whose thresholds would depend on what SimGrid has freed. These are the
+ * highest that it sets by itself. calloc clears what the heap last grew by, so that is kept small.
+ */
+static void settle_malloc(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_TOP_PAD, 8 << 10);
+}
+
 bool weft_fibers_open(struct weft_fibers *fibers)
 {
     fibers->stack_bytes = stack_bytes();
@@ -384,6 +396,7 @@ bool weft_fibers_open(struct weft_fibers *fibers)
     if (scheduler.groups++ == 0) {
         scheduler.home = open(".", O_PATH | O_CLOEXEC);
         scheduler.free_descriptor = first_free_descriptor();
+        settle_malloc();
         weft_crash_catch();
         weft_library_catch_exit();
     }
