@@ -16,7 +16,7 @@ WEFT_RB_GENERATE(weft_timer_tree, weft_timer, node, compare_timers)
 
 void weft_loop_init(struct weft_loop *loop, struct weft_system *system)
 {
-    *loop = (struct weft_loop){.system = system};
+    *loop = (struct weft_loop){.system = system, .deadline_ns = WEFT_NEVER};
     TAILQ_INIT(&loop->deferred);
     TAILQ_INIT(&loop->pollers);
 }
@@ -28,6 +28,7 @@ void weft_timer_start(struct weft_loop *loop, struct weft_timer *timer, uint64_t
     timer->deadline_ns = now_ns + WEFT_MIN(delay_ns, WEFT_NEVER - now_ns);
     timer->order = ++loop->timers_started;
     RB_INSERT(weft_timer_tree, &loop->timers, timer);
+    loop->deadline_ns = WEFT_MIN(loop->deadline_ns, timer->deadline_ns);
 }
 
 void weft_timer_stop(struct weft_loop *loop, struct weft_timer *timer)
@@ -35,6 +36,10 @@ void weft_timer_stop(struct weft_loop *loop, struct weft_timer *timer)
     if (weft_timer_running(timer)) {
         RB_REMOVE(weft_timer_tree, &loop->timers, timer);
         timer->order = 0;
+        if (timer->deadline_ns == loop->deadline_ns) {
+            const struct weft_timer *first = RB_MIN(weft_timer_tree, &loop->timers);
+            loop->deadline_ns = first ? first->deadline_ns : WEFT_NEVER;
+        }
     }
 }
 
@@ -64,12 +69,6 @@ void weft_loop_remove_poller(struct weft_loop *loop, struct weft_poller *poller)
     TAILQ_REMOVE(&loop->pollers, poller, link);
 }
 
-static uint64_t next_deadline_ns(struct weft_loop *loop)
-{
-    const struct weft_timer *first = RB_MIN(weft_timer_tree, &loop->timers);
-    return first ? first->deadline_ns : WEFT_NEVER;
-}
-
 static unsigned fire_timers(struct weft_loop *loop)
 {
     if (RB_EMPTY(&loop->timers)) {
@@ -80,8 +79,8 @@ static unsigned fire_timers(struct weft_loop *loop)
     uint64_t last_order = loop->timers_started;
     unsigned fired = 0;
     struct weft_timer *timer;
-    while ((timer = RB_MIN(weft_timer_tree, &loop->timers)) && timer->deadline_ns <= now_ns &&
-           timer->order <= last_order) {
+    while (loop->deadline_ns <= now_ns &&
+           (timer = RB_MIN(weft_timer_tree, &loop->timers))->order <= last_order) {
         weft_timer_stop(loop, timer);
         timer->fire(timer);
         fired++;
@@ -204,7 +203,7 @@ void weft_loop_turn(struct weft_loop *loop)
     struct turn turn = {loop, false};
     weft_loop_aside(loop, look_for_work, &turn);
     if (turn.idle) {
-        loop->system->ops->wait(loop->system, next_deadline_ns(loop));
+        loop->system->ops->wait(loop->system, loop->deadline_ns);
         weft_loop_aside(loop, take_work, loop);
     }
 }
@@ -218,5 +217,5 @@ uint64_t weft_loop_settle(struct weft_loop *loop)
         arm_pollers(loop);
         handled += weft_loop_progress(loop);
     } while (handled > 0 || !may_sleep(loop));
-    return next_deadline_ns(loop);
+    return loop->deadline_ns;
 }

@@ -44,6 +44,7 @@ struct weft_loop {
      * one stack for them all. The loop's callbacks then run there.
      */
     void (*aside)(void (*work)(void *context), void *context);
+    uint64_t deadline_ns; /* The first timer's, or WEFT_NEVER. */
 };
 
 void weft_loop_init(struct weft_loop *loop, struct weft_system *system);

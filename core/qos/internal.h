@@ -71,12 +71,15 @@ struct weft_qos_ack_sender {
 enum weft_qos_state { WEFT_QOS_OPENING, WEFT_QOS_OPEN, WEFT_QOS_CLOSING, WEFT_QOS_ENDED };
 
 struct weft_qos_channel {
+    /* A search reads no more than this first group. */
+    RB_ENTRY(weft_qos_channel) node;
+    struct weft_name peer;
+
     struct weft_qos *qos;
     const struct weft_qos_policy *policy;
     const struct weft_qos_callbacks *callbacks;
     void *owner;
     struct weft_qos_settings settings;
-    struct weft_name peer;
     struct weft_address address;
     uint32_t label;
     uint64_t number;
@@ -98,7 +101,6 @@ struct weft_qos_channel {
     struct weft_timer timer;
     struct weft_deferred report;
     struct weft_qos_waiter waiter;
-    RB_ENTRY(weft_qos_channel) node;
 };
 
 struct weft_qos_ack_receiver {
@@ -116,9 +118,12 @@ struct weft_qos_ack_receiver {
 
 /* The accepting end. It outlives its close, so that a delayed OPEN cannot revive the channel. */
 struct weft_qos_incoming {
+    /* A search reads no more than this first group. */
+    RB_ENTRY(weft_qos_incoming) node;
+    struct weft_qos_origin origin;
+
     struct weft_qos *qos;
     const struct weft_qos_policy *policy;
-    struct weft_qos_origin origin;
     struct weft_qos_settings settings;
     uint32_t label;
     uint64_t number; /* 0 once closed. */
@@ -127,7 +132,6 @@ struct weft_qos_incoming {
     bool closed_due;
     struct weft_qos_ack_receiver ack;
     struct weft_qos_waiter waiter;
-    RB_ENTRY(weft_qos_incoming) node;
 };
 
 enum weft_qos_comparison { WEFT_QOS_EQUAL, WEFT_QOS_DIFFERENT, WEFT_QOS_INCOMPARABLE };

@@ -22,14 +22,14 @@ struct account {
 
 /* Ranks do not name it, since a run may hold several jobs: the lesser of its contacts does. */
 struct connection {
-    struct account ends[2];
+    const struct account *ends[2]; /* NULL until joined; the first alone in one to itself. */
     struct weft_rdma_contact contact;
 };
 
-/* Both are the same on a connection to itself, and NULL without one. */
 struct peer {
-    struct account *ours;
-    const struct account *theirs;
+    struct account ours;
+    struct account theirs; /* As last seen. Accounts only grow, and the other end's is far away. */
+    const struct account *const *other_end; /* NULL without a connection. */
 };
 
 /* Starts a transfer, whose number is its handle, and a region. */
@@ -151,9 +151,11 @@ static void on_join(void *context, struct weft_actor *actor, const struct weft_e
 {
     const struct weft_rdma_contact *contacts = event->detail;
     int order = memcmp(&contacts[0], &contacts[1], sizeof *contacts);
-    struct account *ends = connection_named(context, actor->heap, &contacts[order > 0])->ends;
-    *WEFT_NOTE(actor, WEFT_NOTE_PEER, event->values[0], struct peer) =
-        (struct peer){&ends[order > 0], &ends[order < 0]};
+    struct connection *connection =
+        connection_named(context, actor->heap->cold, &contacts[order > 0]);
+    struct peer *peer = WEFT_NOTE(actor, WEFT_NOTE_PEER, event->values[0], struct peer);
+    *peer = (struct peer){.other_end = &connection->ends[order < 0]};
+    connection->ends[order > 0] = &peer->ours;
 }
 
 static void on_packet(void *context, struct weft_actor *actor, const struct weft_event *event)
@@ -161,10 +163,10 @@ static void on_packet(void *context, struct weft_actor *actor, const struct weft
     struct checker *checker = context;
     const struct process *process = process_of(actor);
     uint32_t peer = (uint32_t)event->values[0];
-    const struct peer *accounts = WEFT_NOTE(actor, WEFT_NOTE_PEER, peer, struct peer);
-    struct account *ours = accounts->ours;
-    const struct account *theirs = accounts->theirs;
-    if (!ours) {
+    struct peer *accounts = WEFT_NOTE(actor, WEFT_NOTE_PEER, peer, struct peer);
+    struct account *ours = &accounts->ours;
+    const struct account *theirs = &accounts->theirs;
+    if (!accounts->other_end) {
         REQUIRE(checker, actor, false, "sent to rank %" PRIu32 " without a connection", peer);
         return;
     }
@@ -172,6 +174,10 @@ static void on_packet(void *context, struct weft_actor *actor, const struct weft
     int64_t returning = (uint16_t)(event->values[3] - ours->returned);
     ours->spent += !reserved;
     ours->returned += returning;
+    if ((ours->spent - theirs->returned > process->credits || ours->returned > theirs->spent) &&
+        *accounts->other_end) {
+        accounts->theirs = **accounts->other_end;
+    }
 
     REQUIRE(checker, actor, (uint16_t)ours->spent == event->values[2],
             "miscounts the credits that it has spent on rank %" PRIu32, peer);

@@ -15,7 +15,7 @@ enum {
     WEFT_PSN_MASK = 0xffffff,
     WEFT_MULTICAST_QPN = 0xffffff,
     WEFT_GRH_BYTES = 40,
-    WEFT_RECENT_OBJECTS = 32,
+    WEFT_RECENT_BITS = 5,
     WEFT_MAX_MESSAGE_BYTES = 1 << 30,
     /* The most that perturbation adds to one fetch, journey or completion. */
     WEFT_DEVICE_DELAY_MAX_NS = 1000000,
@@ -94,7 +94,7 @@ struct weft_client {
     char *abandoned; /* What it held when it closed a device. */
     TAILQ_HEAD(, weft_object) objects;
     /* By handle, since the run's table is not in the cache when a process wakes. */
-    struct weft_object *recent[WEFT_RECENT_OBJECTS];
+    struct weft_object *recent[1 << WEFT_RECENT_BITS];
 };
 
 /* The start of every verbs object. What each call reads comes last, next to the object's own. */

@@ -68,7 +68,7 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
         context->adapter->counts[kind]++;
     }
     TAILQ_INSERT_TAIL(&client->objects, object, link);
-    client->recent[object->handle % WEFT_RECENT_OBJECTS] = object;
+    *weft_object_recent(client, object->handle) = object;
     request->call->handle = object->handle;
     return object;
 }
@@ -81,7 +81,7 @@ void weft_object_remove(struct weft_object *object)
     }
     weft_numbers_remove(&object->client->devices->handles, object->handle);
     TAILQ_REMOVE(&object->client->objects, object, link);
-    object->client->recent[object->handle % WEFT_RECENT_OBJECTS] = NULL;
+    *weft_object_recent(object->client, object->handle) = NULL;
 }
 
 void *weft_object_need(struct weft_request *request, enum weft_kind kind, uint32_t handle,

@@ -13,11 +13,16 @@ void *weft_object_create(struct weft_request *request, enum weft_kind kind, size
 /* Takes it out of every table and drops its unread events. The caller frees it. */
 void weft_object_remove(struct weft_object *object);
 
+static inline struct weft_object **weft_object_recent(struct weft_client *client, uint32_t handle)
+{
+    return &client->recent[handle * WEFT_GOLDEN_RATIO >> (64 - WEFT_RECENT_BITS)];
+}
+
 /* The client's object of that kind and handle, or NULL. */
 static inline void *weft_object_find(struct weft_client *client, enum weft_kind kind,
                                      uint32_t handle)
 {
-    struct weft_object **recent = &client->recent[handle % WEFT_RECENT_OBJECTS];
+    struct weft_object **recent = weft_object_recent(client, handle);
     if (!*recent || (*recent)->handle != handle) {
         struct weft_object *object = weft_numbers_find(&client->devices->handles, handle);
         if (!object || object->client != client) {

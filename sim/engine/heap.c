@@ -11,8 +11,8 @@ enum {
     STEPS = 8,
     FINE_CLASSES = WEFT_HEAP_FINE_BYTES / WEFT_HEAP_GRAIN,
     SMALL_BYTES = WEFT_HEAP_FINE_BYTES << (WEFT_HEAP_CLASSES - FINE_CLASSES) / STEPS,
-    FIRST_SLAB_BYTES = 3072,
-    FIRST_WARM_SLAB_BYTES = 14336,
+    /* Any process of a job takes about so much. */
+    FIRST_SLAB_BYTES = 15360,
     FIRST_COLD_SLAB_BYTES = 9216,
     SLAB_BYTES = 1024,
     FIRST_SUPPLY_BYTES = 112 << 10,
@@ -115,7 +115,7 @@ struct weft_heap *weft_heap_create(struct weft_heap *kin)
 
 struct weft_heap *weft_heap_create_divided(struct weft_heap *kin)
 {
-    struct weft_heap *heap = create(kin->source, FIRST_WARM_SLAB_BYTES);
+    struct weft_heap *heap = create(kin->source, FIRST_SLAB_BYTES);
     heap->cold = create(kin->source, FIRST_COLD_SLAB_BYTES);
     heap->cold->footprint.base = &heap->footprint;
     return heap;
