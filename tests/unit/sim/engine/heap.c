@@ -3,7 +3,7 @@
 #include "core/base/random.h"
 #include "tests/unit/test.h"
 
-enum { BLOCKS = 300, HEAPS = 3 };
+enum { BLOCKS = 300, HEAPS = 4 };
 
 struct block {
     uint8_t *memory;
@@ -24,9 +24,9 @@ static bool holds(const struct block *block, size_t bytes, uint8_t mark)
 WEFT_TEST(heap, blocks_keep_their_bytes_and_never_overlap)
 {
     struct weft_heap *heaps[HEAPS] = {weft_heap_create(NULL)};
-    for (size_t i = 1; i < HEAPS; i++) {
-        heaps[i] = weft_heap_create(heaps[i - 1]);
-    }
+    heaps[1] = weft_heap_create(heaps[0]);
+    heaps[2] = weft_heap_create_divided(heaps[1]);
+    heaps[3] = heaps[2]->cold;
     static struct block blocks[BLOCKS];
     struct weft_random random = {.seed = 1};
     for (unsigned turn = 0; turn < 20000; turn++) {
@@ -65,4 +65,27 @@ WEFT_TEST(heap, a_map_finds_what_it_added_as_it_grows)
     }
     CHECK_EQUAL(map.count, 1000);
     weft_heap_destroy(heap);
+}
+
+static bool has(const struct weft_footprint *footprint, const char *memory)
+{
+    bool found = false;
+    for (uint32_t i = 1; i <= footprint->count; i++) {
+        found |= memory >= footprint->stretches[i].start && memory < footprint->stretches[i].end;
+    }
+    return found;
+}
+
+WEFT_TEST(heap, cold_blocks_stay_out_of_the_warm_footprint_even_once_freed)
+{
+    struct weft_heap *run = weft_heap_create(NULL);
+    struct weft_heap *heap = weft_heap_create_divided(run);
+    for (unsigned turn = 0; turn < 100; turn++) {
+        char *cold = weft_heap_resize(heap->cold, NULL, 200);
+        CHECK(!has(&heap->footprint, cold));
+        weft_heap_free(heap, cold);
+        char *warm = weft_heap_resize(heap, NULL, 200);
+        CHECK_EQUAL(has(&heap->footprint, warm), WEFT_HEAP_POOLS);
+    }
+    weft_heap_destroy(run);
 }
