@@ -57,7 +57,7 @@ struct request {
     bool showing;
     bool has_input;
     bool stops_early;
-    bool library;
+    bool settles_pie; /* With -shared, or -fhardened, which implies -pie. */
 };
 
 static struct request read_arguments(int argc, char **argv)
@@ -78,7 +78,7 @@ static struct request read_arguments(int argc, char **argv)
         }
         request.has_input |= word[0] != '-' || word[1] == '\0' || word[1] == 'l';
         request.stops_early |= weft_word_among(word, "-c -S -E -M -MM -fsyntax-only -r");
-        request.library |= strcmp(word, "-shared") == 0;
+        request.settles_pie |= weft_word_among(word, "-shared -fhardened");
         weft_words_add(&request.arguments, "%s", word);
     }
     return request;
@@ -102,7 +102,7 @@ void weft_wrap_compiler(int argc, char **argv, const char *variable, const char 
     }
     weft_words_append(&command, request.arguments.words, request.arguments.count);
     if (building && !request.stops_early) {
-        if (!request.library) {
+        if (!request.settles_pie) {
             weft_words_add(&command, "-pie");
         }
         add_link_flags(&command);

@@ -147,11 +147,16 @@ static size_t frame_places(struct weft_frame frame, struct weft_source_place pla
     return count;
 }
 
+static bool in_system_header(const struct weft_source_place *place)
+{
+#define MATCHES(pattern) || fnmatch(pattern, place->file, 0) == 0
+    return place->file && (false WEFT_SYSTEM_HEADERS(MATCHES));
+}
+
 static bool is_users(const struct weft_source_place *place, const char *call)
 {
     if (place->file) {
-#define IS_OUTSIDE(pattern) &&fnmatch(pattern, place->file, 0) != 0
-        return true WEFT_SYSTEM_HEADERS(IS_OUTSIDE);
+        return !in_system_header(place);
     }
     /* Without optimisation, a header's inline function is a frame with the call's own name. */
     return place->function && strcmp(place->function, call) != 0;
@@ -231,10 +236,16 @@ char *weft_site_describe(const struct weft_site *site)
 char *weft_frame_describe(struct weft_frame frame)
 {
     struct weft_source_place places[PLACES_MAX];
-    frame_places(frame, places);
-    const char *function = places[0].function ? places[0].function : "?";
-    return places[0].file ? weft_string_format("%s (%s:%d)", function, basename(places[0].file),
-                                               places[0].line)
-                          : weft_string_format("%s (%s+%#" PRIx64 ")", function,
-                                               basename(frame.module), frame.offset);
+    size_t count = frame_places(frame, places);
+    /* Where a library's function was inlined, the program's own line says more. */
+    size_t own = 0;
+    while (own < count && in_system_header(&places[own])) {
+        own++;
+    }
+    const struct weft_source_place *place = &places[own < count ? own : 0];
+    const char *function = place->function ? place->function : "?";
+    return place->file
+               ? weft_string_format("%s (%s:%d)", function, basename(place->file), place->line)
+               : weft_string_format("%s (%s+%#" PRIx64 ")", function, basename(frame.module),
+                                    frame.offset);
 }

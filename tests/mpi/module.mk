@@ -6,15 +6,16 @@ MPI_TEST_PROGRAMS := $(MPI_TEST_SOURCES:%.c=$(BUILD)/%)
 MPI_TEST_FLAGS = -D_GNU_SOURCE -Wall -Wextra $(filter -Werror,$(WARNINGS))
 MPI_TOOLCHAIN := $(addprefix $(BUILD)/,bin/weftcc bin/weftcxx lib/libweft-mpi.so lib/$(MPI_SONAME)) \
 	$(patsubst core/mpi/include/%,$(BUILD)/include/weft/mpi/%,$(wildcard core/mpi/include/*))
-test-products: $(MPI_TEST_PROGRAMS) $(BUILD)/tests/mpi/programs/objects
+MPI_CXX_PROGRAMS := $(patsubst %.cpp,$(BUILD)/%,$(wildcard tests/mpi/programs/*.cpp))
+test-products: $(MPI_TEST_PROGRAMS) $(MPI_CXX_PROGRAMS)
 
 $(MPI_TEST_PROGRAMS): $(BUILD)/%: %.c $(MPI_TEST_HEADERS) $(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)
 	$(call step,CC) $(BUILD)/bin/weftcc $(MPI_TEST_FLAGS) $< -o $@ -Wl,--as-needed -libverbs
 
 $(BUILD)/tests/mpi/programs/hybrid: MPI_TEST_FLAGS += -fopenmp
+$(BUILD)/tests/mpi/programs/fortified: MPI_TEST_FLAGS += -O2 -D_FORTIFY_SOURCE=2
 
-$(BUILD)/tests/mpi/programs/objects: tests/mpi/programs/objects.cpp $(MPI_TEST_HEADERS) \
-		$(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)
+$(MPI_CXX_PROGRAMS): $(BUILD)/%: %.cpp $(MPI_TEST_HEADERS) $(BUILD)/lib/weft-start.o | $(MPI_TOOLCHAIN)
 	$(call step,CXX) $(BUILD)/bin/weftcxx $(MPI_TEST_FLAGS) $< -o $@
 
 # The same programs under Open MPI, on shared memory alone, which shows that they test the standard.

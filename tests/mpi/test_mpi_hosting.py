@@ -48,6 +48,25 @@ def test_time_is_simulated(tmp_path, case, seconds):
     assert host(tmp_path, case).json["runs"][0]["virtual_time_ns"] // 10**9 == seconds
 
 
+def test_waits_time_out_in_simulated_time(tmp_path):
+    assert host(tmp_path, program=PROGRAMS / "timeouts").json["runs"][0]["virtual_time_ns"] // 10**9 == 25
+
+
+def test_fortified_calls_are_simulated_and_still_checked(tmp_path):
+    program = PROGRAMS / "fortified"
+    assert "__read_chk" in run("nm", "-D", program).stdout
+    first, second = (host(tmp_path, 999, ranks=1, program=program).stdout for _ in range(2))
+    assert first == second and first.startswith("n0 fortified 2 ")
+    failure = host(tmp_path, 1001, ranks=1, program=program, status=1).json["runs"][0]["failure"]
+    assert re.search(r"SIGABRT.*\n  in main \(fortified.c:\d+\)", failure["message"])
+
+
+def test_a_sanitizer_that_the_simulator_lacks_is_refused(tmp_path):
+    run(BUILD / "bin/weftcc", "-D_GNU_SOURCE", "-fsanitize=thread", ROOT / "tests/mpi/programs/fortified.c",
+        "-o", tmp_path / "sanitized")
+    assert "build it without them" in host(tmp_path, 8, program="./sanitized", status=2).stderr
+
+
 def test_exit_ends_only_its_rank(tmp_path):
     assert host(tmp_path, "exits").stdout == "goodbye from 0goodbye from 2"
 

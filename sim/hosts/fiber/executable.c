@@ -1,6 +1,8 @@
 #include "sim/hosts/fiber/executable.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,6 +105,12 @@ static bool expand_origin(char *room, const char *search_path, const char *path)
     return fclose(out) == 0 && strnlen(room, WEFT_NOTE_ROOM_BYTES) < WEFT_NOTE_ROOM_BYTES - 1;
 }
 
+/* Whether it is a sanitizer's library, and this process did not start with it. */
+static bool must_come_first(const char *library)
+{
+    return fnmatch("lib[alt]san.so*", library, 0) == 0 && !dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+}
+
 /* Returns why it cannot be done, or NULL. */
 static const char *make_loadable(struct executable *file, const char *path)
 {
@@ -124,6 +132,13 @@ static const char *make_loadable(struct executable *file, const char *path)
             search_path = &entries[i];
         } else if (entries[i].d_tag == DT_STRTAB) {
             strings = entries[i].d_un.d_ptr;
+        }
+    }
+    for (size_t i = 0; i < file->dynamic.p_filesz / sizeof *entries; i++) {
+        if (entries[i].d_tag == DT_NEEDED &&
+            must_come_first(text_at(file, strings + entries[i].d_un.d_val))) {
+            return "AddressSanitizer, LeakSanitizer and ThreadSanitizer cannot join a simulator "
+                   "that is running; build it without them";
         }
     }
     const char *folders = search_path ? text_at(file, strings + search_path->d_un.d_val) : "";

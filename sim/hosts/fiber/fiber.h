@@ -127,6 +127,9 @@ void weft_fiber_idle(struct weft_loop *loop);
 /* The same without a loop, so for the whole of that time. */
 void weft_fiber_pause(void);
 
+/* Neither a child of fork nor one of several threads can hand over to the simulator. */
+bool weft_fiber_can_wait(void);
+
 /* Returns how much of the time was left, if a signal handler ended the sleep. */
 uint64_t weft_fiber_sleep(uint64_t duration_ns);
 #define WEFT_FIBER_FOR_EVER_NS (UINT32_MAX * UINT64_C(1000000000))

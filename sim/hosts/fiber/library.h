@@ -93,12 +93,17 @@ void *weft_library_keep(struct weft_fiber *fiber, void *block);
                        sizeof *weft_fiber_running->library.field)
 void *weft_library_state(void *pointer, size_t bytes);
 
-/* The running rank's getpid and chdir. */
+/* The running rank's getpid, chdir and clock_gettime. */
 pid_t weft_library_pid(void);
 int weft_library_chdir(const char *path);
+int weft_library_clock_gettime(clockid_t clock, struct timespec *time);
 
 struct timeval weft_timeval_of(uint64_t ns);
 uint64_t weft_timeval_ns(struct timeval time);
+uint64_t weft_timespec_ns(struct timespec time);
+
+/* How far off a deadline on any of the running rank's clocks is; 0 once it has passed. */
+uint64_t weft_library_ns_until(const struct timespec *deadline);
 
 /* As read, but that /dev/random and /dev/urandom give the running rank's repeatable numbers. */
 ssize_t weft_library_read(int descriptor, void *buffer, size_t capacity);

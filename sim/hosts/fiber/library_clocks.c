@@ -36,16 +36,16 @@ static struct timespec timespec_of(uint64_t ns)
     return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
 }
 
-static int rank_clock_gettime(clockid_t clock, struct timespec *time)
+int weft_library_clock_gettime(clockid_t clock, struct timespec *time)
 {
     *time = timespec_of(origin_ns(clock) + weft_fiber_read_clock_ns());
     return 0;
 }
-WEFT_SUBSTITUTE(clock_gettime, rank_clock_gettime);
+WEFT_SUBSTITUTE(clock_gettime, weft_library_clock_gettime);
 
 static int rank_timespec_get(struct timespec *time, int base)
 {
-    rank_clock_gettime(CLOCK_REALTIME, time);
+    weft_library_clock_gettime(CLOCK_REALTIME, time);
     return base;
 }
 WEFT_SUBSTITUTE(timespec_get, rank_timespec_get);
@@ -58,6 +58,21 @@ struct timeval weft_timeval_of(uint64_t ns)
 uint64_t weft_timeval_ns(struct timeval time)
 {
     return (uint64_t)WEFT_MIN(time.tv_sec, UINT32_MAX) * NS_PER_S + (uint64_t)time.tv_usec * 1000;
+}
+
+uint64_t weft_timespec_ns(struct timespec time)
+{
+    return time.tv_sec < 0
+               ? 0
+               : (uint64_t)WEFT_MIN(time.tv_sec, UINT32_MAX) * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+/* No run lasts from the origin of the other clocks to that of the wall clock. */
+uint64_t weft_library_ns_until(const struct timespec *deadline)
+{
+    uint64_t ns = weft_timespec_ns(*deadline);
+    ns -= ns >= EPOCH_NS ? EPOCH_NS : 0;
+    return ns - WEFT_MIN(ns, weft_fiber_running->actor->engine->now_ns);
 }
 
 static int rank_gettimeofday(struct timeval *time, void *zone)
@@ -124,7 +139,7 @@ static int rank_clock_nanosleep(clockid_t clock, int flags, const struct timespe
     if (time->tv_sec < 0 || (uint64_t)time->tv_nsec >= NS_PER_S) {
         return EINVAL;
     }
-    uint64_t ns = (uint64_t)WEFT_MIN(time->tv_sec, UINT32_MAX) * NS_PER_S + (uint64_t)time->tv_nsec;
+    uint64_t ns = weft_timespec_ns(*time);
     uint64_t from_ns =
         flags & TIMER_ABSTIME ? origin_ns(clock) + weft_fiber_running->actor->engine->now_ns : 0;
     uint64_t left_ns = weft_fiber_sleep(ns - WEFT_MIN(from_ns, ns));

@@ -3,10 +3,12 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/base/assert.h"
 #include "sim/hosts/fiber/fiber.h"
+#include "sim/hosts/fiber/library_waits.h"
 
 enum { STREAMS = 4 };
 
@@ -77,7 +79,7 @@ static void terminate(void)
     (weft_fiber_running ? rank_get_terminate() : simulators_terminator)();
 }
 
-/* The library's own calls, for file streams and std::filesystem::current_path. */
+/* The library's own calls, for file streams, std::filesystem::current_path and timed waits. */
 static ssize_t read_for_either(int descriptor, void *buffer, size_t capacity)
 {
     return (weft_fiber_running ? weft_library_read : read)(descriptor, buffer, capacity);
@@ -86,6 +88,11 @@ static ssize_t read_for_either(int descriptor, void *buffer, size_t capacity)
 static int chdir_for_either(const char *path)
 {
     return (weft_fiber_running ? weft_library_chdir : chdir)(path);
+}
+
+static int clock_gettime_for_either(clockid_t clock, struct timespec *time)
+{
+    return (weft_fiber_running ? weft_library_clock_gettime : clock_gettime)(clock, time);
 }
 
 struct weft_region *weft_cxx_regions(size_t *count)
@@ -103,6 +110,8 @@ struct weft_region *weft_cxx_regions(size_t *count)
     struct weft_module library = weft_module_view((void *)exceptions);
     weft_module_redirect(&library, "read", (void *)read_for_either);
     weft_module_redirect(&library, "chdir", (void *)chdir_for_either);
+    weft_module_redirect(&library, "clock_gettime", (void *)clock_gettime_for_either);
+    weft_module_redirect(&library, "syscall", (void *)weft_library_syscall);
     return regions;
 }
 

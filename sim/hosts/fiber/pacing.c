@@ -74,17 +74,16 @@ void weft_fiber_pause(void)
     weft_resident_hold(weft_fiber_running->resident, next_pause_ns(weft_fiber_running, true));
 }
 
-/* Neither a child of fork nor one of several threads can hand over to the simulator. */
-static bool can_wait(const struct weft_fiber *fiber)
+bool weft_fiber_can_wait(void)
 {
-    return !fiber->library.forked && !weft_threads_running();
+    return !weft_fiber_running->library.forked && !weft_threads_running();
 }
 
 uint64_t weft_fiber_read_clock_ns(void)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     const struct weft_engine *engine = fiber->actor->engine;
-    if (fiber->clock_read_ns == engine->now_ns + 1 && can_wait(fiber)) {
+    if (fiber->clock_read_ns == engine->now_ns + 1 && weft_fiber_can_wait()) {
         weft_resident_hold(fiber->resident, next_pause_ns(fiber, false));
     }
     fiber->clock_read_ns = engine->now_ns + 1;
@@ -95,7 +94,7 @@ uint64_t weft_fiber_sleep(uint64_t duration_ns)
 {
     struct weft_fiber *fiber = weft_fiber_running;
     const struct weft_engine *engine = fiber->actor->engine;
-    if (!can_wait(fiber)) {
+    if (!weft_fiber_can_wait()) {
         return 0;
     }
     uint64_t until_ns = engine->now_ns + WEFT_MAX(duration_ns, SHORTEST_SLEEP_NS);
