@@ -13,7 +13,6 @@ enum weft_anchoring {
     WEFT_ANCHORING_VISITS, /* Which visit to its place it is, in the whole run. */
     /* As the first, but the turns of an inner loop share names, and a name means its first use. */
     WEFT_ANCHORING_ROUNDS,
-    WEFT_ANCHORINGS,
 };
 
 /* Set `anchoring`, and leave the rest at zero. It serves one run. */
@@ -39,10 +38,14 @@ uint64_t weft_anchors_next(struct weft_anchors *anchors, const struct weft_choic
 uint64_t weft_anchors_peek(const struct weft_anchors *anchors, const struct weft_choice *choice,
                            uint32_t visits);
 
+/* A name's remainder by this tells its anchoring. Replay files may hold names, so it is fixed. */
+enum { WEFT_ANCHORINGS = 3 };
+
 /* The way in which that name was made; none for 0. */
 static inline enum weft_anchoring weft_anchoring_of(uint64_t anchor)
 {
-    return (enum weft_anchoring)(anchor % WEFT_ANCHORINGS);
+    return anchor == 0 ? WEFT_ANCHORING_NONE
+                       : (enum weft_anchoring)((anchor - 1) % WEFT_ANCHORINGS + 1);
 }
 
 void weft_anchors_release(struct weft_anchors *anchors);
