@@ -12,7 +12,7 @@ static constexpr std::chrono::seconds patience{5};
 
 static void check_takes_its_time(auto wait)
 {
-    double start = MPI_Wtime();
+    const double start = MPI_Wtime();
     wait();
     assert(std::lround(MPI_Wtime() - start) == patience.count());
 }
@@ -42,13 +42,13 @@ int main(int argc, char **argv)
     check_takes_its_time([] {
         sem_t semaphore;
         sem_init(&semaphore, 0, 1);
-        timespec deadline = deadline_on(CLOCK_REALTIME);
+        const timespec deadline = deadline_on(CLOCK_REALTIME);
         assert(sem_timedwait(&semaphore, &deadline) == 0);
         assert(sem_timedwait(&semaphore, &deadline) == -1 && errno == ETIMEDOUT);
     });
     check_takes_its_time([] {
         pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-        timespec deadline = deadline_on(CLOCK_MONOTONIC);
+        const timespec deadline = deadline_on(CLOCK_MONOTONIC);
         assert(pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &deadline) == 0);
         assert(pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT);
     });
