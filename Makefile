@@ -46,6 +46,9 @@ LINK = $(CC) $(LINK_FLAGS)
 object_of = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
 objects = $(call object_of,$(filter-out %_main.c,$(sort $(wildcard $(1:=/*.c) $(1:=/*.cpp)))))
 
+# What is built depends on this, which changes with the compiler and its flags.
+FLAGS_FILE := $(BUILD)/flags
+
 # Modules append to these: what `make` builds, and the Debian packages that each step needs.
 PRODUCTS :=
 PRODUCTS_sim :=
@@ -87,8 +90,6 @@ demo: setup
 clean:
 	rm -rf $(BUILD)
 
-# Objects are rebuilt when the compiler or its flags change.
-FLAGS_FILE := $(BUILD)/flags
 FLAGS_NOW := $(CC) $(CXX) $(shell $(CC) -dumpversion) $(C_STANDARD) $(OPT) $(INSTRUMENT) $(WERROR) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(VERSION)
 ifneq ($(file <$(FLAGS_FILE)),$(FLAGS_NOW))
 .PHONY: $(FLAGS_FILE)
