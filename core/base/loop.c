@@ -180,7 +180,7 @@ struct turn {
     bool idle;
 };
 
-static void look_for_work(void *context)
+WEFT_LOOP_WORK static void look_for_work(void *context)
 {
     struct turn *turn = context;
     struct weft_loop *loop = turn->loop;
@@ -191,7 +191,7 @@ static void look_for_work(void *context)
     turn->idle = weft_loop_progress(loop) == 0 && !spin(loop) && may_sleep(loop);
 }
 
-static void take_work(void *context)
+WEFT_LOOP_WORK static void take_work(void *context)
 {
     struct weft_loop *loop = context;
     loop->system->ops->dispatch(loop->system);

@@ -49,6 +49,9 @@ struct weft_loop {
 
 void weft_loop_init(struct weft_loop *loop, struct weft_system *system);
 
+/* Declares such work. Inlined, its large frames would lie on the caller's stack after all. */
+#define WEFT_LOOP_WORK __attribute__((noinline))
+
 static inline void weft_loop_aside(struct weft_loop *loop, void (*work)(void *context),
                                    void *context)
 {

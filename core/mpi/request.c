@@ -70,7 +70,7 @@ struct handover {
     enum weft_status status;
 };
 
-static void hand_over(void *context)
+WEFT_LOOP_WORK static void hand_over(void *context)
 {
     struct handover *handover = context;
     handover->status = handover->start(handover->transfer, handover->started);
@@ -295,7 +295,7 @@ void weft_mpi_pass_time(struct weft_mpi_call *call, uint64_t duration_ns)
     }
 }
 
-static void progress(void *loop)
+WEFT_LOOP_WORK static void progress(void *loop)
 {
     weft_loop_progress(loop);
 }

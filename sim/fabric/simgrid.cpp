@@ -51,6 +51,7 @@ void create_engine()
     std::vector<std::string> words = {
         "weft",
         "--log=root.thres:error",
+        "--cfg=debug/clean-atexit:no",
         "--cfg=network/model:CM02",
         "--cfg=network/crosstraffic:0",
         "--cfg=network/TCP-gamma:1e18",
