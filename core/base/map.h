@@ -1,5 +1,5 @@
 /*
- * A map from numbers to objects that only grows. A look-up reads one cache line where uthash reads
+ * A map from numbers to objects. A look-up reads one cache line where uthash reads
  * four, which is most of a message's cost when thousands of processes share one cache.
  */
 #ifndef WEFT_MAP_H
@@ -17,7 +17,8 @@ struct weft_map_slot {
 struct weft_map {
     struct weft_map_slot *slots;
     uint32_t capacity; /* A power of two, or 0. */
-    uint32_t count;
+    uint32_t count : 31;
+    bool cold : 1; /* Set it while empty: its memory then comes from weft_alloc_cold. */
 };
 
 static inline struct weft_map_slot *weft_map_slot(const struct weft_map *map, uint64_t key)
@@ -44,10 +45,13 @@ WEFT_MUST_CHECK enum weft_status weft_map_add(struct weft_map *map, struct weft_
 WEFT_MUST_CHECK void *weft_map_add_new(struct weft_map *map, struct weft_system *system,
                                        uint64_t key, size_t bytes);
 
+/* The key must be there. Its object is not freed. */
+void weft_map_remove(struct weft_map *map, uint64_t key);
+
 /* Frees the map and its objects, and leaves it empty. */
 void weft_map_release(struct weft_map *map, struct weft_system *system);
 
-/* Nothing may be added meanwhile. */
+/* Nothing may be added or removed meanwhile. */
 #define WEFT_MAP_FOREACH(map, item)                                                                \
     for (uint32_t item##_index = 0; ((item) = weft_map_next(map, &item##_index));)
 

@@ -1,24 +1,13 @@
 #include "core/job/directory.h"
 
 struct weft_directory_block {
-    RB_ENTRY(weft_directory_block) node;
-    uint32_t number;
     uint32_t known; /* A bit for each address. */
-    struct weft_address addresses[];
+    struct weft_address addresses[WEFT_BLOCK_RANKS];
 };
-
-static int compare_blocks(const struct weft_directory_block *a,
-                          const struct weft_directory_block *b)
-{
-    return WEFT_ORDER(a->number, b->number);
-}
-
-WEFT_RB_GENERATE(weft_directory, weft_directory_block, node, compare_blocks)
 
 static struct weft_directory_block *block_of(struct weft_directory *directory, uint32_t rank)
 {
-    struct weft_directory_block wanted = {.number = rank / WEFT_BLOCK_RANKS};
-    return RB_FIND(weft_directory, directory, &wanted);
+    return weft_map_find(&directory->blocks, rank / WEFT_BLOCK_RANKS);
 }
 
 static bool has(const struct weft_directory_block *block, uint32_t rank)
@@ -30,13 +19,9 @@ enum weft_status weft_directory_add(struct weft_directory *directory, struct wef
                                     uint32_t rank, const struct weft_address *address)
 {
     struct weft_directory_block *block = block_of(directory, rank);
-    if (!block) {
-        block = weft_alloc_cold(system, sizeof *block + WEFT_BLOCK_RANKS * sizeof *address);
-        if (!block) {
-            return WEFT_ERR_MEMORY;
-        }
-        *block = (struct weft_directory_block){.number = rank / WEFT_BLOCK_RANKS};
-        RB_INSERT(weft_directory, directory, block);
+    if (!block && !(block = weft_map_add_new(&directory->blocks, system, rank / WEFT_BLOCK_RANKS,
+                                             sizeof *block))) {
+        return WEFT_ERR_MEMORY;
     }
     if (!has(block, rank)) {
         block->known |= 1U << rank % WEFT_BLOCK_RANKS;
@@ -65,9 +50,5 @@ void weft_directory_list_block(struct weft_directory *directory, uint32_t rank,
 
 void weft_directory_release(struct weft_directory *directory, struct weft_system *system)
 {
-    struct weft_directory_block *block;
-    while ((block = RB_ROOT(directory))) {
-        RB_REMOVE(weft_directory, directory, block);
-        weft_free(system, block);
-    }
+    weft_map_release(&directory->blocks, system);
 }

@@ -5,12 +5,16 @@
 #ifndef WEFT_JOB_DIRECTORY_H
 #define WEFT_JOB_DIRECTORY_H
 
+#include "core/base/map.h"
 #include "core/job/message.h"
 
 enum { WEFT_BLOCK_RANKS = 16, WEFT_BLOCK_BYTES = WEFT_BLOCK_RANKS * WEFT_LISTED_CONTACT_BYTES };
 
-/* Zero is an empty one. */
-RB_HEAD(weft_directory, weft_directory_block);
+struct weft_directory {
+    struct weft_map blocks;
+};
+
+#define WEFT_DIRECTORY_EMPTY ((struct weft_directory){.blocks.cold = true})
 
 /* The first address given for a rank stands. Error: WEFT_ERR_MEMORY. */
 WEFT_MUST_CHECK enum weft_status weft_directory_add(struct weft_directory *directory,

@@ -55,14 +55,18 @@ void weft_relay_release(struct weft_relay *relay)
 static uint8_t *extend(struct weft_relay *relay, struct weft_relay_gate *gate, size_t length)
 {
     struct weft_system *system = relay->role->system;
-    uint8_t *reports = system->ops->resize(system, gate->reports, gate->length + length);
-    if (!reports) {
-        weft_role_check(relay->role, WEFT_ERR_MEMORY);
-        return NULL;
+    if (gate->length + length > gate->capacity) {
+        size_t capacity = 2 * gate->length + length;
+        uint8_t *reports = system->ops->resize(system, gate->reports, capacity);
+        if (!reports) {
+            weft_role_check(relay->role, WEFT_ERR_MEMORY);
+            return NULL;
+        }
+        gate->reports = reports;
+        gate->capacity = capacity;
     }
-    gate->reports = reports;
     gate->length += length;
-    return reports + gate->length - length;
+    return gate->reports + gate->length - length;
 }
 
 static void send_up(struct weft_relay *relay, enum weft_job_gate gate, struct weft_span reports)

@@ -11,6 +11,7 @@
 struct weft_relay_gate {
     uint8_t *reports; /* Those of the subtree, encoded. */
     size_t length;
+    size_t capacity;
     struct {
         size_t start;
         size_t length; /* 0 until this node has reported. */

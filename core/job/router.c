@@ -12,7 +12,7 @@ enum peer_state {
 };
 
 struct weft_router_peer {
-    RB_ENTRY(weft_router_peer) node;
+    STAILQ_ENTRY(weft_router_peer) link;
     struct weft_name name;
     enum peer_state state;
     bool probe_wanted;
@@ -26,15 +26,6 @@ struct weft_router_peer {
     struct weft_lookups lookups;
 };
 
-static int compare_peers(const struct weft_router_peer *a, const struct weft_router_peer *b)
-{
-    int64_t first = weft_name_key(a->name);
-    int64_t second = weft_name_key(b->name);
-    return WEFT_ORDER(first, second);
-}
-
-WEFT_RB_GENERATE(weft_router_peers, weft_router_peer, node, compare_peers)
-
 static struct weft_system *system_of(const struct weft_router *router)
 {
     return router->control.loop->system;
@@ -47,20 +38,20 @@ static bool gone(const struct weft_router_peer *peer)
 
 static struct weft_router_peer *find_peer(struct weft_router *router, struct weft_name name)
 {
-    struct weft_router_peer wanted;
-    wanted.name = name;
-    return RB_FIND(weft_router_peers, &router->peers, &wanted);
+    return weft_map_find(&router->peers_by_name, (uint64_t)weft_name_key(name));
 }
 
 /* NULL without memory. Peers last as long as the router. */
 static struct weft_router_peer *peer_of(struct weft_router *router, struct weft_name name)
 {
     struct weft_router_peer *peer = find_peer(router, name);
-    if (!peer && (peer = weft_alloc_cold(system_of(router), sizeof *peer))) {
-        *peer = (struct weft_router_peer){.name = name, .router = router};
+    if (!peer && (peer = weft_map_add_new(&router->peers_by_name, system_of(router),
+                                          (uint64_t)weft_name_key(name), sizeof *peer))) {
+        peer->name = name;
+        peer->router = router;
         STAILQ_INIT(&peer->letters);
         TAILQ_INIT(&peer->lookups);
-        RB_INSERT(weft_router_peers, &router->peers, peer);
+        STAILQ_INSERT_TAIL(&router->peers, peer, link);
     }
     return peer;
 }
@@ -202,26 +193,18 @@ static void found(struct weft_router_peer *peer, const struct weft_address *addr
     answer_lookups(peer);
 }
 
-static bool share_block(struct weft_name a, struct weft_name b)
-{
-    return weft_name_is_rank(a)
-               ? weft_name_is_rank(b) && a.rank / WEFT_BLOCK_RANKS == b.rank / WEFT_BLOCK_RANKS
-               : weft_name_equal(a, b);
-}
-
 /* Asks for one address that is wanted in that name's block, unless an answer is on its way. */
 static void ask_in_block(struct weft_router *router, struct weft_name name)
 {
-    struct weft_router_peer start;
-    start.name = name;
-    start.name.rank -= weft_name_is_rank(name) ? name.rank % WEFT_BLOCK_RANKS : 0;
+    uint32_t block_size = weft_name_is_rank(name) ? WEFT_BLOCK_RANKS : 1;
+    name.rank -= name.rank % block_size;
     struct weft_router_peer *wanted = NULL;
-    for (struct weft_router_peer *peer = RB_NFIND(weft_router_peers, &router->peers, &start);
-         peer && share_block(name, peer->name); peer = RB_NEXT(weft_router_peers, NULL, peer)) {
-        if (peer->asked) {
+    for (uint32_t left = block_size; left > 0; left--, name.rank++) {
+        struct weft_router_peer *peer = find_peer(router, name);
+        if (peer && peer->asked) {
             return;
         }
-        wanted = !wanted && peer->state == PEER_SOUGHT ? peer : wanted;
+        wanted = !wanted && peer && peer->state == PEER_SOUGHT ? peer : wanted;
     }
     if (wanted) {
         wanted->asked = true;
@@ -317,7 +300,7 @@ static void probe_silent_ranks(struct weft_patience *patience)
 {
     struct weft_router *router = WEFT_CONTAINER_OF(patience, struct weft_router, patience);
     struct weft_router_peer *peer;
-    RB_FOREACH(peer, weft_router_peers, &router->peers) {
+    STAILQ_FOREACH(peer, &router->peers, link) {
         if (weft_name_is_rank(peer->name) && peer->unacknowledged > 0) {
             WEFT_PROBE("job.silent_rank");
             probe_peer(&router->control, peer->name);
@@ -389,10 +372,13 @@ void weft_router_init(struct weft_router *router, struct weft_member *member,
         .user = user,
         .listener.receive = receive,
         .filter = options->filter,
+        .directory = WEFT_DIRECTORY_EMPTY,
+        .peers_by_name.cold = true,
         .address = options->port->address,
         .patience.probe = probe_silent_ranks,
         .deferred.run = run_deferred,
     };
+    STAILQ_INIT(&router->peers);
     STAILQ_INIT(&router->to_self);
     TAILQ_INIT(&router->answered);
     weft_qos_listen(member->qos, &router->listener);
@@ -402,15 +388,14 @@ void weft_router_init(struct weft_router *router, struct weft_member *member,
 void weft_router_release(struct weft_router *router)
 {
     struct weft_router_peer *peer;
-    RB_FOREACH(peer, weft_router_peers, &router->peers) {
+    STAILQ_FOREACH(peer, &router->peers, link) {
         peer->state = PEER_RETIRED;
     }
     weft_qos_destroy(router->member->qos);
-    while ((peer = RB_ROOT(&router->peers))) {
-        RB_REMOVE(weft_router_peers, &router->peers, peer);
+    STAILQ_FOREACH(peer, &router->peers, link) {
         weft_letters_drop(&peer->letters, system_of(router));
-        weft_free(system_of(router), peer);
     }
+    weft_map_release(&router->peers_by_name, system_of(router));
     weft_letters_drop(&router->to_self, system_of(router));
     weft_directory_release(&router->directory, system_of(router));
     weft_patience_stop(&router->patience);
@@ -459,7 +444,7 @@ enum weft_status weft_router_lookup(struct weft_router *router, struct weft_name
 void weft_router_ask_again(struct weft_router *router)
 {
     struct weft_router_peer *peer;
-    RB_FOREACH(peer, weft_router_peers, &router->peers) {
+    STAILQ_FOREACH(peer, &router->peers, link) {
         if (peer->asked) {
             router->user->ask(router, peer->name);
         }
@@ -540,7 +525,7 @@ void weft_router_retire(struct weft_router *router, struct weft_name name)
 void weft_router_retire_all(struct weft_router *router, bool (*chosen)(struct weft_name name))
 {
     struct weft_router_peer *peer;
-    RB_FOREACH(peer, weft_router_peers, &router->peers) {
+    STAILQ_FOREACH(peer, &router->peers, link) {
         if (chosen(peer->name)) {
             retire(peer);
         }
@@ -550,9 +535,8 @@ void weft_router_retire_all(struct weft_router *router, bool (*chosen)(struct we
 void weft_router_visit_dead(struct weft_router *router,
                             void (*visit)(void *context, struct weft_name name), void *context)
 {
-    struct weft_router_peer *peer =
-        router->dead > 0 ? RB_MIN(weft_router_peers, &router->peers) : NULL;
-    for (; peer; peer = RB_NEXT(weft_router_peers, &router->peers, peer)) {
+    struct weft_router_peer *peer = router->dead > 0 ? STAILQ_FIRST(&router->peers) : NULL;
+    for (; peer; peer = STAILQ_NEXT(peer, link)) {
         if (peer->state == PEER_DEAD) {
             visit(context, peer->name);
         }
@@ -563,7 +547,7 @@ void weft_router_drain(struct weft_router *router)
 {
     router->draining = true;
     struct weft_router_peer *peer;
-    RB_FOREACH(peer, weft_router_peers, &router->peers) {
+    STAILQ_FOREACH(peer, &router->peers, link) {
         if (peer->channel) {
             weft_qos_hurry(peer->channel);
         }

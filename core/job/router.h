@@ -33,7 +33,8 @@ struct weft_router {
     struct weft_control_filter *filter;
     struct weft_qos_listener listener;
     struct weft_directory directory;
-    RB_HEAD(weft_router_peers, weft_router_peer) peers;
+    struct weft_map peers_by_name;
+    STAILQ_HEAD(, weft_router_peer) peers; /* The same, oldest first. It may grow during a visit. */
     struct weft_address address;
     size_t unacknowledged;
     size_t unacknowledged_by_ranks;

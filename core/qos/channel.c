@@ -11,24 +11,10 @@ enum {
     HANDSHAKE_TIMEOUT_US = 1000,
 };
 
-/* Channels that might be duplicates of each other compare as 0. */
-static int compare_peers(const struct weft_qos_channel *a, const struct weft_qos_channel *b)
+static uint64_t key_of(const struct weft_qos_channel *channel)
 {
-    int64_t a_peer = weft_name_key(a->peer);
-    int64_t b_peer = weft_name_key(b->peer);
-    if (a_peer != b_peer) {
-        return a_peer < b_peer ? -1 : 1;
-    }
-    return WEFT_ORDER(a->label, b->label);
+    return weft_qos_index_key(channel->peer, channel->label);
 }
-
-static int compare_channels(const struct weft_qos_channel *a, const struct weft_qos_channel *b)
-{
-    int order = compare_peers(a, b);
-    return order != 0 ? order : WEFT_ORDER(a->number, b->number);
-}
-
-WEFT_RB_GENERATE(weft_qos_channel_tree, weft_qos_channel, node, compare_channels)
 
 static uint32_t timeout_us_of(const struct weft_qos_channel *channel)
 {
@@ -150,7 +136,7 @@ static void stop_taking_sends(struct weft_qos_channel *channel)
 {
     if (!channel->closing) {
         channel->closing = true;
-        RB_REMOVE(weft_qos_channel_tree, &channel->qos->channels_by_peer, channel);
+        weft_qos_index_remove(&channel->qos->channels_by_peer, key_of(channel), &channel->entry);
     }
 }
 
@@ -217,13 +203,14 @@ static void report(struct weft_deferred *deferred)
     }
 }
 
-static struct weft_qos_channel *find_equivalent(struct weft_qos_channel *wanted)
+static struct weft_qos_channel *find_equivalent(const struct weft_qos_channel *wanted)
 {
-    struct weft_qos_channel *other =
-        RB_NFIND(weft_qos_channel_tree, &wanted->qos->channels_by_peer, wanted);
-    for (; other && compare_peers(other, wanted) == 0;
-         other = RB_NEXT(weft_qos_channel_tree, NULL, other)) {
-        if (wanted->policy->compare(&wanted->settings, &other->settings) == WEFT_QOS_EQUAL) {
+    for (struct weft_qos_entry *entry =
+             weft_map_find(&wanted->qos->channels_by_peer, key_of(wanted));
+         entry; entry = entry->next) {
+        struct weft_qos_channel *other = WEFT_CONTAINER_OF(entry, struct weft_qos_channel, entry);
+        if (weft_name_equal(other->peer, wanted->peer) && other->label == wanted->label &&
+            wanted->policy->compare(&wanted->settings, &other->settings) == WEFT_QOS_EQUAL) {
             return other;
         }
     }
@@ -243,9 +230,14 @@ static enum weft_status add_channel(const struct weft_qos_channel *wanted,
         weft_free(qos->system, channel);
         return WEFT_ERR_MEMORY;
     }
+    if (weft_qos_index_add(&qos->channels_by_peer, qos->system, key_of(channel), &channel->entry) !=
+        WEFT_OK) {
+        weft_handles_remove(&qos->channels, channel->number);
+        weft_free(qos->system, channel);
+        return WEFT_ERR_MEMORY;
+    }
     TAILQ_INIT(&channel->pending);
     TAILQ_INIT(&channel->finished);
-    RB_INSERT(weft_qos_channel_tree, &qos->channels_by_peer, channel);
     channel->policy->init_sender(channel);
     const uint32_t *values = channel->settings.values;
     WEFT_QOS_OBSERVE_CHANNEL(channel, weft_qos_event_open, channel->label, values[WEFT_QOS_POLICY],
@@ -455,6 +447,7 @@ void weft_qos_channels_destroy(struct weft_qos *qos)
         }
     }
     weft_handles_release(&qos->channels, qos->system);
+    weft_map_release(&qos->channels_by_peer, qos->system);
 }
 
 void weft_qos_describe(const struct weft_qos *qos, struct weft_text *text)

@@ -13,19 +13,30 @@ static uint32_t generation_of(uint64_t number)
     return (uint32_t)(number >> 32);
 }
 
-static int compare_openers(const struct weft_qos_incoming *a, const struct weft_qos_incoming *b)
+static uint64_t key_of(const struct weft_qos_origin *origin)
 {
-    int64_t a_name = weft_name_key(a->origin.name);
-    int64_t b_name = weft_name_key(b->origin.name);
-    uint32_t a_slot = slot_of(a->origin.channel);
-    uint32_t b_slot = slot_of(b->origin.channel);
-    if (a_name != b_name) {
-        return a_name < b_name ? -1 : 1;
-    }
-    return WEFT_ORDER(a_slot, b_slot);
+    return weft_qos_index_key(origin->name, slot_of(origin->channel));
 }
 
-WEFT_RB_GENERATE(weft_qos_incoming_tree, weft_qos_incoming, node, compare_openers)
+static struct weft_qos_incoming *incoming_of(struct weft_qos_entry *entry)
+{
+    return WEFT_CONTAINER_OF(entry, struct weft_qos_incoming, entry);
+}
+
+/* The channel that the opener last had in that slot, or NULL. */
+static struct weft_qos_incoming *find_latest(const struct weft_qos *qos,
+                                             const struct weft_qos_origin *origin)
+{
+    for (struct weft_qos_entry *entry = weft_map_find(&qos->incoming_by_opener, key_of(origin));
+         entry; entry = entry->next) {
+        const struct weft_qos_origin *other = &incoming_of(entry)->origin;
+        if (weft_name_equal(other->name, origin->name) &&
+            slot_of(other->channel) == slot_of(origin->channel)) {
+            return incoming_of(entry);
+        }
+    }
+    return NULL;
+}
 
 void weft_qos_incoming_answer(struct weft_qos_incoming *incoming)
 {
@@ -96,7 +107,7 @@ static void destroy(struct weft_qos_incoming *incoming)
     struct weft_qos *qos = incoming->qos;
     retire(incoming);
     weft_qos_stop_waiting(qos, &incoming->waiter);
-    RB_REMOVE(weft_qos_incoming_tree, &qos->incoming_by_opener, incoming);
+    weft_qos_index_remove(&qos->incoming_by_opener, key_of(&incoming->origin), &incoming->entry);
     weft_free(qos->system, incoming);
 }
 
@@ -105,6 +116,27 @@ static void answer_once(struct weft_qos *qos, const struct weft_address *to,
                         struct weft_qos_packet packet)
 {
     weft_qos_transmit(qos, (struct weft_datagram){.to = to}, &packet, NULL);
+}
+
+/* A copy, with a number. NULL if memory is short. */
+static struct weft_qos_incoming *add(const struct weft_qos_incoming *wanted)
+{
+    struct weft_qos *qos = wanted->qos;
+    struct weft_qos_incoming *incoming = weft_alloc_cold(qos->system, sizeof *incoming);
+    if (!incoming) {
+        return NULL;
+    }
+    *incoming = *wanted;
+    if (weft_qos_index_add(&qos->incoming_by_opener, qos->system, key_of(&incoming->origin),
+                           &incoming->entry) != WEFT_OK) {
+        weft_free(qos->system, incoming);
+        return NULL;
+    }
+    if (weft_handles_add(&qos->incoming, qos->system, incoming, &incoming->number) != WEFT_OK) {
+        destroy(incoming);
+        return NULL;
+    }
+    return incoming;
 }
 
 /* NULL if it was refused, or if memory is short, which the opener's next attempt may outlast. */
@@ -125,18 +157,14 @@ static struct weft_qos_incoming *accept_channel(struct weft_qos_incoming *wanted
                                              .status = (uint8_t)status});
         return NULL;
     }
-    struct weft_qos_incoming *incoming = weft_alloc_cold(qos->system, sizeof *incoming);
-    if (!incoming ||
-        weft_handles_add(&qos->incoming, qos->system, incoming, &wanted->number) != WEFT_OK) {
+    struct weft_qos_incoming *incoming = add(wanted);
+    if (!incoming) {
         WEFT_PROBE("qos.accept_without_memory");
-        weft_free(qos->system, incoming);
         return NULL;
     }
     if (predecessor) {
         destroy(predecessor);
     }
-    *incoming = *wanted;
-    RB_INSERT(weft_qos_incoming_tree, &qos->incoming_by_opener, incoming);
     if (incoming->policy->init_receiver) {
         incoming->policy->init_receiver(incoming);
     }
@@ -152,8 +180,7 @@ static void handle_open(struct weft_qos *qos, const struct weft_address *from,
         .label = packet->label,
         .waiter.resume = resume,
     };
-    struct weft_qos_incoming *incoming =
-        RB_FIND(weft_qos_incoming_tree, &qos->incoming_by_opener, &wanted);
+    struct weft_qos_incoming *incoming = find_latest(qos, &wanted.origin);
     int32_t newer = incoming ? weft_qos_distance(generation_of(packet->opener),
                                                  generation_of(incoming->origin.channel))
                              : 1;
@@ -224,11 +251,16 @@ void weft_qos_incoming_receive(struct weft_qos *qos, const struct weft_address *
 
 void weft_qos_incoming_destroy_all(struct weft_qos *qos)
 {
-    struct weft_qos_incoming *incoming;
-    while ((incoming = RB_MIN(weft_qos_incoming_tree, &qos->incoming_by_opener))) {
-        incoming->ack_due |= weft_timer_running(&incoming->ack.timer);
-        weft_qos_incoming_answer(incoming);
-        destroy(incoming);
+    /* Removing one may move another into its place. */
+    struct weft_map *index = &qos->incoming_by_opener;
+    for (uint32_t at = 0; index->count > 0; at = (at + 1) % index->capacity) {
+        while (index->slots[at].object) {
+            struct weft_qos_incoming *incoming = incoming_of(index->slots[at].object);
+            incoming->ack_due |= weft_timer_running(&incoming->ack.timer);
+            weft_qos_incoming_answer(incoming);
+            destroy(incoming);
+        }
     }
+    weft_map_release(index, qos->system);
     weft_handles_release(&qos->incoming, qos->system);
 }

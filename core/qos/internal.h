@@ -4,6 +4,7 @@
 
 #include "core/base/handles.h"
 #include "core/qos/events.h"
+#include "core/qos/index.h"
 #include "core/qos/packet.h"
 #include "core/qos/qos.h"
 #include "core/qos/settings.h"
@@ -21,9 +22,9 @@ struct weft_qos {
     struct weft_system *system;
     struct weft_handles channels;
     struct weft_handles incoming;
-    struct weft_handles noop_sends; /* Those that the transport has not yet reported on. */
-    RB_HEAD(weft_qos_channel_tree, weft_qos_channel) channels_by_peer;
-    RB_HEAD(weft_qos_incoming_tree, weft_qos_incoming) incoming_by_opener;
+    struct weft_handles noop_sends;     /* Those that the transport has not yet reported on. */
+    struct weft_map channels_by_peer;   /* Of entries, numbered by label. */
+    struct weft_map incoming_by_opener; /* Of entries, numbered by the opener's slot. */
     LIST_HEAD(, weft_qos_listener) listeners;
     TAILQ_HEAD(, weft_qos_waiter) waiters;
     struct weft_qos_counters counters;
@@ -71,10 +72,8 @@ struct weft_qos_ack_sender {
 enum weft_qos_state { WEFT_QOS_OPENING, WEFT_QOS_OPEN, WEFT_QOS_CLOSING, WEFT_QOS_ENDED };
 
 struct weft_qos_channel {
-    /* A search reads no more than this first group. */
-    RB_ENTRY(weft_qos_channel) node;
+    struct weft_qos_entry entry;
     struct weft_name peer;
-
     struct weft_qos *qos;
     const struct weft_qos_policy *policy;
     const struct weft_qos_callbacks *callbacks;
@@ -118,10 +117,8 @@ struct weft_qos_ack_receiver {
 
 /* The accepting end. It outlives its close, so that a delayed OPEN cannot revive the channel. */
 struct weft_qos_incoming {
-    /* A search reads no more than this first group. */
-    RB_ENTRY(weft_qos_incoming) node;
+    struct weft_qos_entry entry;
     struct weft_qos_origin origin;
-
     struct weft_qos *qos;
     const struct weft_qos_policy *policy;
     struct weft_qos_settings settings;

@@ -149,6 +149,8 @@ enum weft_status weft_qos_create(const struct weft_qos_config *config, struct we
         .user = {.receive = on_receive, .sent = on_sent, .writable = on_writable},
         .config = *config,
         .system = config->loop->system,
+        .channels_by_peer.cold = true,
+        .incoming_by_opener.cold = true,
     };
     TAILQ_INIT(&created->waiters);
     for (size_t i = 0; i < WEFT_COUNT_OF(policies); i++) {

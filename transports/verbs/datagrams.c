@@ -74,9 +74,8 @@ static enum weft_status find_route(struct weft_verbs_datagrams *datagrams,
     if (status != WEFT_OK) {
         return status;
     }
-    route = weft_alloc_cold(system, sizeof *route);
-    if (!route || weft_map_add(&datagrams->routes, system, number, route) != WEFT_OK) {
-        weft_free(system, route);
+    route = weft_map_add_new(&datagrams->routes, system, number, sizeof *route);
+    if (!route) {
         ibv_destroy_ah(*handle);
         return WEFT_ERR_MEMORY;
     }
@@ -195,7 +194,7 @@ enum weft_status weft_verbs_datagrams_open(struct weft_verbs_datagrams *datagram
         .split = port->max_sge >= 2,
     };
     weft_verbs_outbox_init(&datagrams->outbox, adapter, sends, datagrams->port.mtu);
-    datagrams->inbox.blocks.cold = datagrams->outbox.blocks.cold = true;
+    datagrams->inbox.blocks.cold = datagrams->outbox.blocks.cold = datagrams->routes.cold = true;
     int error = bring_up(datagrams);
     if (error) {
         return weft_verbs_status(error);

@@ -1,5 +1,6 @@
 #include "core/base/map.h"
 
+#include "core/base/random.h"
 #include "tests/unit/support/fake_system.h"
 #include "tests/unit/test.h"
 
@@ -28,4 +29,32 @@ WEFT_TEST(map, finds_and_visits_what_was_added_whichever_allocation_fails)
         weft_map_release(&map, &fake.system);
         CHECK_EQUAL(fake.live_allocations, 0);
     }
+}
+
+WEFT_TEST(map, removing_a_key_leaves_every_other)
+{
+    enum { KEYS = 24 };
+    struct fake_system fake;
+    fake_system_init(&fake);
+    struct weft_map map = {0};
+    struct weft_random random = {.seed = 1};
+    void *objects[KEYS] = {0};
+    for (unsigned turn = 0; turn < 5000; turn++) {
+        uint64_t index = weft_random_below(&random, KEYS);
+        if (objects[index]) {
+            weft_map_remove(&map, weft_mix(0, index));
+            weft_free(&fake.system, objects[index]);
+            objects[index] = NULL;
+        } else {
+            objects[index] = weft_map_add_new(&map, &fake.system, weft_mix(0, index), 1);
+        }
+        unsigned held = 0;
+        for (index = 0; index < KEYS; index++) {
+            CHECK(weft_map_find(&map, weft_mix(0, index)) == objects[index]);
+            held += objects[index] != NULL;
+        }
+        CHECK(map.count == held);
+    }
+    weft_map_release(&map, &fake.system);
+    CHECK_EQUAL(fake.live_allocations, 0);
 }

@@ -301,7 +301,8 @@ WEFT_TEST(qos, one_process_holds_many_channels)
     }
     qos_rig_run(&rig, SECOND);
     CHECK_EQUAL(rig.counts[WEFT_QOS_PACKET_OPEN], 16384);
-    CHECK_NEAR(rig.fake.live_allocations, 2 * 16384, 4);
+    /* A block for each end, and for each endpoint itself and its two tables. */
+    CHECK_EQUAL(rig.fake.live_allocations, 2 * 16384 + 2 * 3);
     qos_rig_release(&rig);
 }
 
