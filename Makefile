@@ -5,7 +5,7 @@
 #   SANITIZE=yes        ASan and UBSan            DEPS=no      never install packages
 #   TUNED=no            skip the worker's training run, for a quicker build of a slower simulator
 
-VERSION := 0.4.0
+VERSION := 0.5.0
 BACKEND ?= sim verbs
 BUILD ?= build
 OPT ?= -O2

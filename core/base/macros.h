@@ -7,6 +7,8 @@
 
 #define WEFT_MUST_CHECK __attribute__((warn_unused_result))
 #define WEFT_PRINTF(text, first) __attribute__((format(printf, text, first)))
+/* Keeps a rare path, and its buffers, out of the code and the frame of a frequent one. */
+#define WEFT_COLD __attribute__((cold, noinline))
 #define WEFT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define WEFT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

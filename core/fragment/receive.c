@@ -228,7 +228,7 @@ void weft_receive_handle_envelope(struct weft_endpoint *peer, const struct weft_
         .sender = peer,
         .sequence = packet->sequence,
         .sender_handle = packet->sender_handle,
-        .bytes = packet->payload,
+        .bytes = {packet->payload.data, packet->payload.length},
     };
     struct weft_lane *lane = weft_lane_get(peer, packet->label.context);
     enum weft_status status = WEFT_OK;

@@ -227,7 +227,8 @@ void weft_mpi_guard_begin(struct weft_mpi_call *call, struct weft_mpi_request *r
     watch(call, request);
 }
 
-void weft_mpi_guard_changed(struct weft_mpi_call *call, const struct weft_mpi_request *request)
+WEFT_COLD void weft_mpi_guard_changed(struct weft_mpi_call *call,
+                                      const struct weft_mpi_request *request)
 {
     weft_mpi_misuse(call, "the buffer of %s was changed while it was in use",
                     WEFT_MPI_WHERE(call->mpi, request->place));
@@ -296,7 +297,8 @@ struct weft_mpi_place_text weft_mpi_guard_sender(struct weft_mpi *mpi,
                            (uint8_t)(outcome->signature >> PLACE_SHIFT));
 }
 
-static void check_shared(struct weft_mpi_call *call, const struct weft_mpi_request *request)
+WEFT_COLD static void check_shared(struct weft_mpi_call *call,
+                                   const struct weft_mpi_request *request)
 {
     struct weft_mpi *mpi = call->mpi;
     const char *start = weft_mpi_data_start(&request->order.data);
@@ -312,6 +314,23 @@ static void check_shared(struct weft_mpi_call *call, const struct weft_mpi_reque
     mpi->shared_buffer.hash = hash;
 }
 
+[[noreturn]] WEFT_COLD static void refuse_early_send(struct weft_mpi_call *call,
+                                                     const struct weft_mpi_request *request)
+{
+    weft_mpi_misuse(call, "%s made a ready send with no receive posted: %s came after it",
+                    weft_mpi_guard_sender(call->mpi, request).text,
+                    WEFT_MPI_WHERE(call->mpi, request->place));
+}
+
+[[noreturn]] WEFT_COLD static void refuse_type(struct weft_mpi_call *call,
+                                               const struct weft_mpi_request *request,
+                                               uint32_t sent, uint32_t expected)
+{
+    weft_mpi_misuse(call, "type mismatch: %s sent %s, but %s receives %s",
+                    weft_mpi_guard_sender(call->mpi, request).text, weft_mpi_signature_name(sent),
+                    WEFT_MPI_WHERE(call->mpi, request->place), weft_mpi_signature_name(expected));
+}
+
 void weft_mpi_guard_received(struct weft_mpi_call *call, struct weft_mpi_request *request)
 {
     struct weft_mpi *mpi = call->mpi;
@@ -319,16 +338,12 @@ void weft_mpi_guard_received(struct weft_mpi_call *call, struct weft_mpi_request
     mpi->referee->inboxes[mpi->rank].unreceived--;
     uint32_t ready = (uint32_t)(outcome->signature >> READY_SHIFT);
     if (ready != 0 && ready <= request->ready_sends) {
-        weft_mpi_misuse(call, "%s made a ready send with no receive posted: %s came after it",
-                        weft_mpi_guard_sender(mpi, request).text,
-                        WEFT_MPI_WHERE(mpi, request->place));
+        refuse_early_send(call, request);
     }
     uint32_t sent = (uint32_t)outcome->signature & ((1U << WEFT_MPI_SIGNATURE_BITS) - 1);
     uint32_t expected = weft_mpi_signature(request->order.data.type, outcome->sent_length);
     if (!weft_mpi_signatures_match(sent, expected)) {
-        weft_mpi_misuse(call, "type mismatch: %s sent %s, but %s receives %s",
-                        weft_mpi_guard_sender(mpi, request).text, weft_mpi_signature_name(sent),
-                        WEFT_MPI_WHERE(mpi, request->place), weft_mpi_signature_name(expected));
+        refuse_type(call, request, sent, expected);
     }
     if (request->shared) {
         check_shared(call, request);

@@ -171,6 +171,24 @@ static void conclude_receive(struct weft_mpi_call *call, struct weft_mpi_request
     }
 }
 
+WEFT_COLD static void report_truncation(struct weft_mpi_call *call,
+                                        struct weft_mpi_request *request)
+{
+    const struct weft_p2p_status *outcome = &request->transfer->status;
+    request->status.MPI_ERROR = MPI_ERR_TRUNCATE;
+    weft_mpi_error(call, MPI_ERR_TRUNCATE,
+                   "%s sent %zu bytes with tag %d, but %s has room for only %zu",
+                   weft_mpi_guard_sender(call->mpi, request).text, outcome->sent_length,
+                   outcome->tag, WEFT_MPI_WHERE(call->mpi, request->place), outcome->length);
+}
+
+WEFT_COLD static void report_failure(struct weft_mpi_call *call,
+                                     const struct weft_mpi_request *request)
+{
+    weft_mpi_error(call, request->status.MPI_ERROR, "%s failed",
+                   WEFT_MPI_WHERE(call->mpi, request->place));
+}
+
 static void conclude_transfer(struct weft_mpi_call *call, struct weft_mpi_request *request)
 {
     const struct weft_p2p_status *outcome = &request->transfer->status;
@@ -186,12 +204,7 @@ static void conclude_transfer(struct weft_mpi_call *call, struct weft_mpi_reques
     } else if (receiving) {
         conclude_receive(call, request);
         if (WEFT_UNLIKELY(outcome->error == WEFT_ERR_TRUNCATED)) {
-            request->status.MPI_ERROR = MPI_ERR_TRUNCATE;
-            weft_mpi_error(call, MPI_ERR_TRUNCATE,
-                           "%s sent %zu bytes with tag %d, but %s has room for only %zu",
-                           weft_mpi_guard_sender(call->mpi, request).text, outcome->sent_length,
-                           outcome->tag, WEFT_MPI_WHERE(call->mpi, request->place),
-                           outcome->length);
+            report_truncation(call, request);
         }
     }
 }
@@ -226,8 +239,7 @@ void weft_mpi_request_conclude(struct weft_mpi_call *call, struct weft_mpi_reque
         conclude_once(call, request);
     }
     if (WEFT_UNLIKELY(request->status.MPI_ERROR != MPI_SUCCESS)) {
-        weft_mpi_error(call, request->status.MPI_ERROR, "%s failed",
-                       WEFT_MPI_WHERE(call->mpi, request->place));
+        report_failure(call, request);
     }
     weft_mpi_status_copy(status, &request->status);
 }
@@ -242,7 +254,7 @@ void weft_mpi_status_copy(MPI_Status *to, const MPI_Status *from)
     }
 }
 
-static void reap_orphans(struct weft_mpi_call *call)
+WEFT_COLD static void reap_orphans(struct weft_mpi_call *call)
 {
     struct weft_mpi *mpi = call->mpi;
     struct weft_mpi_request *request;

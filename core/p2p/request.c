@@ -41,27 +41,26 @@ static void deactivate(struct weft_p2p *p2p, struct weft_request_state *request)
     }
 }
 
-static struct weft_p2p_status status_of(const struct weft_envelope *envelope, size_t length)
+/* Set field by field: a copy of the whole would wait for the stores that made it. */
+static void set_status(struct weft_p2p_status *status, const struct weft_envelope *envelope,
+                       size_t length, enum weft_status outcome)
 {
-    return (struct weft_p2p_status){
-        .source = envelope->label.source,
-        .tag = envelope->label.tag,
-        .length = length,
-        .sent_length = envelope->length,
-        .signature = envelope->signature,
-    };
+    status->cancelled = outcome == WEFT_ERR_CANCELLED;
+    status->error = status->cancelled ? WEFT_OK : outcome;
+    status->source = envelope->label.source;
+    status->tag = envelope->label.tag;
+    status->length = length;
+    status->sent_length = envelope->length;
+    status->signature = envelope->signature;
 }
 
 static void complete(struct weft_p2p *p2p, struct weft_request_state *request,
                      enum weft_status outcome)
 {
     const struct weft_operation *operation = &request->operation;
-    struct weft_p2p_status *status = &request->public.status;
     WEFT_ASSERT(request->public.active);
     deactivate(p2p, request);
-    *status = status_of(&operation->matched, operation->delivered);
-    status->cancelled = outcome == WEFT_ERR_CANCELLED;
-    status->error = status->cancelled ? WEFT_OK : outcome;
+    set_status(&request->public.status, &operation->matched, operation->delivered, outcome);
     p2p->completions += !request->copy;
     if (request->released) {
         recycle(request);
@@ -408,7 +407,7 @@ enum weft_status weft_p2p_iprobe(const struct weft_transfer *transfer,
     status = transport->ops->probe(transport, &selector, peer ? peer->endpoint : NULL, &envelope,
                                    claimed);
     if (status == WEFT_OK && found) {
-        *found = status_of(&envelope, envelope.length);
+        set_status(found, &envelope, envelope.length, WEFT_OK);
     }
     return status;
 }

@@ -20,16 +20,17 @@ struct account {
     int64_t returned; /* To the other end. */
 };
 
-/* Ranks do not name it, since a run may hold several jobs: the lesser of its contacts does. */
-struct connection {
-    const struct account *ends[2]; /* NULL until joined; the first alone in one to itself. */
-    struct weft_rdma_contact contact;
-};
-
 struct peer {
     struct account ours;
     struct account theirs; /* As last seen. Accounts only grow, and the other end's is far away. */
-    const struct account *const *other_end; /* NULL without a connection. */
+    const struct peer *other_end; /* NULL until that has joined. */
+    bool joined;
+};
+
+/* Ranks do not name it, since a run may hold several jobs: the lesser of its contacts does. */
+struct connection {
+    struct peer *ends[2]; /* NULL until joined; the first alone in one to itself. */
+    struct weft_rdma_contact contact;
 };
 
 /* Starts a transfer, whose number is its handle, and a region. */
@@ -154,8 +155,12 @@ static void on_join(void *context, struct weft_actor *actor, const struct weft_e
     struct connection *connection =
         connection_named(context, actor->heap->cold, &contacts[order > 0]);
     struct peer *peer = WEFT_NOTE(actor, WEFT_NOTE_PEER, event->values[0], struct peer);
-    *peer = (struct peer){.other_end = &connection->ends[order < 0]};
-    connection->ends[order > 0] = &peer->ours;
+    connection->ends[order > 0] = peer;
+    struct peer *other = connection->ends[order < 0];
+    *peer = (struct peer){.other_end = other, .joined = true};
+    if (other) {
+        other->other_end = peer;
+    }
 }
 
 static void on_packet(void *context, struct weft_actor *actor, const struct weft_event *event)
@@ -166,7 +171,7 @@ static void on_packet(void *context, struct weft_actor *actor, const struct weft
     struct peer *accounts = WEFT_NOTE(actor, WEFT_NOTE_PEER, peer, struct peer);
     struct account *ours = &accounts->ours;
     const struct account *theirs = &accounts->theirs;
-    if (!accounts->other_end) {
+    if (!accounts->joined) {
         REQUIRE(checker, actor, false, "sent to rank %" PRIu32 " without a connection", peer);
         return;
     }
@@ -175,8 +180,8 @@ static void on_packet(void *context, struct weft_actor *actor, const struct weft
     ours->spent += !reserved;
     ours->returned += returning;
     if ((ours->spent - theirs->returned > process->credits || ours->returned > theirs->spent) &&
-        *accounts->other_end) {
-        accounts->theirs = **accounts->other_end;
+        accounts->other_end) {
+        accounts->theirs = accounts->other_end->ours;
     }
 
     REQUIRE(checker, actor, (uint16_t)ours->spent == event->values[2],

@@ -1,20 +1,28 @@
 #include "sim/engine/cache.h"
 
 enum {
-    /* A step uses too little of a larger heap to be worth fetching all of it. */
+    /* A step uses too little of a larger heap to be worth fetching more than its oldest blocks. */
     LARGEST_FOOTPRINT_BYTES = 32 << 10,
+    OVERGROWN_BYTES = 8 << 10,
     /* After so much traffic a footprint has left the core's own cache, and then the shared one. */
     DISPLACING_BYTES = 2 << 20,
     EVICTING_BYTES = 12 << 20,
-    TICK_BYTES = 24 * WEFT_LINE_BYTES,
+    TICK_BYTES = 16 * WEFT_LINE_BYTES,
 };
 
 void weft_footprint_add(struct weft_footprint *footprint, const char *start, const char *end)
 {
     struct weft_stretch *last = &footprint->stretches[footprint->count];
     bool adjacent = footprint->count > 0 && last->end == start;
+    if (footprint->overgrown) {
+        return;
+    }
     if (footprint->bytes >= LARGEST_FOOTPRINT_BYTES ||
         (!adjacent && footprint->count == WEFT_FOOTPRINT_STRETCHES)) {
+        footprint->overgrown = true;
+        footprint->count = 1;
+        last = &footprint->stretches[1];
+        last->end = last->start + WEFT_MIN(last->end - last->start, OVERGROWN_BYTES);
         return;
     }
     footprint->bytes += (uint32_t)(end - start);

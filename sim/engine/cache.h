@@ -23,7 +23,8 @@ struct weft_footprint {
     struct weft_footprint *follower; /* Who worked after it, that time. */
     struct weft_footprint *base; /* Optional: a footprint that every visit to this one includes. */
     uint32_t bytes;
-    uint32_t count;
+    uint16_t count;
+    bool overgrown;
     /* The first is its stack's, if it has one. */
     struct weft_stretch stretches[1 + WEFT_FOOTPRINT_STRETCHES];
 };

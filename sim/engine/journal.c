@@ -95,7 +95,7 @@ __attribute__((flatten)) void weft_record(struct weft_actor *actor, const struct
     struct weft_journal *journal = engine->journal;
     const int64_t *values = event->values;
     static_assert(WEFT_EVENT_FIELDS == 6, "the digest must take every field");
-    const int64_t hashed[2 + WEFT_EVENT_FIELDS] = {(int64_t)engine->now_ns,
+    const int64_t hashed[2 + WEFT_EVENT_FIELDS] = {(int64_t)(journal->digest + engine->now_ns),
                                                    (int64_t)(actor->key ^ event->type->name_hash),
                                                    values[0],
                                                    values[1],
@@ -103,7 +103,7 @@ __attribute__((flatten)) void weft_record(struct weft_actor *actor, const struct
                                                    values[3],
                                                    values[4],
                                                    values[5]};
-    journal->digest = XXH3_64bits_withSeed(hashed, sizeof hashed, journal->digest);
+    journal->digest = XXH3_64bits(hashed, sizeof hashed);
     weft_cache_tick(&engine->cache);
     if (weft_journal_is_heard(engine, event->type)) {
         weft_journal_announce(actor, event);

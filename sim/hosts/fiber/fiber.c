@@ -30,6 +30,7 @@ void *make_fcontext(void *top, size_t bytes, void (*entry)(struct transfer));
 
 enum {
     GUARD_BYTES = 64 << 10,
+    ADVICE_GUARD_INSTALL = 102, /* MADV_GUARD_INSTALL, which older C libraries lack. */
     USUAL_STACK_BYTES = 8 << 20,
     LARGEST_STACK_BYTES = 1 << 30,
     /* Stacks start at different offsets in a page, so that they use different cache sets. */
@@ -311,6 +312,13 @@ static void ended(struct weft_program *program, const struct weft_exit *)
     weft_globals_release(&fiber->globals);
 }
 
+/* From Linux 6.13 a guard need not split the mapping, which is quicker and has no limit. */
+static bool install_guard(char *guard)
+{
+    return madvise(guard, GUARD_BYTES, ADVICE_GUARD_INSTALL) == 0 ||
+           mprotect(guard, GUARD_BYTES, PROT_NONE) == 0;
+}
+
 void weft_fiber_init(struct weft_fiber *fiber, struct weft_fibers *fibers, uint32_t index,
                      struct weft_resident *resident)
 {
@@ -334,7 +342,7 @@ void weft_fiber_init(struct weft_fiber *fiber, struct weft_fibers *fibers, uint3
     char *guard = fibers->stacks + index * fibers->stack_bytes;
     fiber->stack = guard + GUARD_BYTES;
     fiber->stack_top = guard + fibers->stack_bytes - index % COLORS * COLOR_BYTES;
-    if (mprotect(guard, GUARD_BYTES, PROT_NONE) != 0) {
+    if (!install_guard(guard)) {
         weft_verdict_refuse(fibers->engine,
                             "cannot make a stack for rank %u: each takes two memory mappings; "
                             "raise vm.max_map_count, or use fewer ranks",
