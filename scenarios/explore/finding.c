@@ -36,7 +36,8 @@ static enum weft_attempt reanchor(struct weft_shrinker *shrinker, enum weft_anch
     }
     struct weft_plan plan = inquiry->plan;
     plan.script = candidate;
-    plan.recording = WEFT_RECORD_ANSWERS + anchoring;
+    plan.recording = WEFT_RECORD_ANSWERS;
+    plan.anchoring = anchoring;
     struct weft_trial trial;
     weft_trial_isolate(inquiry->subject, &plan, &trial);
     bool fails = trial.survived && weft_cause_is(&trial.result, inquiry->cause);
@@ -97,6 +98,7 @@ static bool adopt(const struct inquiry *inquiry, const struct weft_schedule *sch
     struct weft_plan plan = inquiry->plan;
     plan.script = schedule;
     plan.recording = WEFT_RECORD_PLACES;
+    plan.anchoring = WEFT_ANCHORING_NONE;
     struct weft_trial next;
     weft_trial_isolate(inquiry->subject, &plan, &next);
     bool alike = next.survived && weft_cause_is(&next.result, inquiry->cause);
@@ -158,7 +160,8 @@ bool weft_finding_investigate(const struct weft_subject *subject, const struct w
                               .plan = *plan,
                               .deadline_ns = weft_wall_clock_ns() + shrinking_ns};
     inquiry.plan.recorded = true;
-    inquiry.plan.recording = WEFT_RECORD_ANCHORS_BY_SENDS;
+    inquiry.plan.recording = WEFT_RECORD_ANSWERS;
+    inquiry.plan.anchoring = WEFT_ANCHORING_SENDS;
     struct weft_trial trial;
     weft_trial_isolate(subject, &inquiry.plan, &trial);
     /* A fork's death is worded by whoever saw it, so for a crash the kind must do. */

@@ -56,7 +56,9 @@ void weft_trial_run(const struct weft_subject *subject, const struct weft_plan *
     }
     struct weft_strategy *strategy = playback ? playback : seeded;
     struct weft_strategy *recorder =
-        plan->recorded ? weft_recorder_create(strategy, plan->recording, &trial->schedule) : NULL;
+        plan->recorded
+            ? weft_recorder_create(strategy, plan->recording, plan->anchoring, &trial->schedule)
+            : NULL;
 
     struct watching watching = {plan, trial};
     struct weft_run_options options = {.seed = plan->seed,

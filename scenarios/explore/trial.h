@@ -29,6 +29,7 @@ struct weft_plan {
     bool failing_calls;
     bool recorded;
     enum weft_recording recording;
+    enum weft_anchoring anchoring;
     const struct weft_landmarks *expected; /* Optional: where an earlier run went. */
     bool passthrough;
     struct weft_trace_file trace;

@@ -68,16 +68,15 @@ static bool stays_calm(struct weft_strategy *strategy, const struct weft_choice 
 
 struct weft_strategy *weft_recorder_create(struct weft_strategy *strategy,
                                            enum weft_recording recording,
+                                           enum weft_anchoring anchoring,
                                            struct weft_schedule *schedule)
 {
     struct recorder *recorder = WEFT_NEW(struct recorder);
     *recorder = (struct recorder){.strategy = {strategy->kinds, record, stays_calm},
                                   .recorded = strategy,
                                   .recording = recording,
-                                  .schedule = schedule};
-    if (recording <= WEFT_RECORD_ANCHORS_BY_ROUNDS) {
-        recorder->anchors.anchoring = WEFT_ANCHORING_NONE + recording;
-    }
+                                  .schedule = schedule,
+                                  .anchors.anchoring = anchoring};
     return &recorder->strategy;
 }
 

@@ -55,7 +55,7 @@ WEFT_TEST(strategy, playback_gives_what_was_recorded)
         struct weft_schedule schedule = {0};
         struct weft_strategy *seeded = weft_strategy_create(seed);
         struct weft_strategy *recorder =
-            weft_recorder_create(seeded, WEFT_RECORD_PLACES, &schedule);
+            weft_recorder_create(seeded, WEFT_RECORD_PLACES, WEFT_ANCHORING_NONE, &schedule);
         uint64_t total_ns = total_stall_ns(recorder, 300, UINT32_MAX);
         struct weft_strategy *playback = weft_playback_create(&schedule, NULL, 0);
         CHECK_EQUAL(total_stall_ns(playback, 300, UINT32_MAX), total_ns);
@@ -104,15 +104,14 @@ static unsigned count_kept_promises(struct weft_strategy *strategy)
 
 WEFT_TEST(strategy, a_stall_that_was_to_stay_calm_does_when_seeded_and_when_played_back)
 {
-    static const enum weft_recording recordings[] = {
-        WEFT_RECORD_ANSWERS, WEFT_RECORD_ANCHORS_BY_SENDS, WEFT_RECORD_ANCHORS_BY_VISITS,
-        WEFT_RECORD_ANCHORS_BY_ROUNDS};
+    static const enum weft_anchoring anchorings[] = {WEFT_ANCHORING_NONE, WEFT_ANCHORING_SENDS,
+                                                     WEFT_ANCHORING_VISITS, WEFT_ANCHORING_ROUNDS};
     unsigned kept = 0;
     for (uint64_t seed = 1; seed <= 60; seed++) {
         struct weft_schedule schedule = {0};
         struct weft_strategy *seeded = weft_strategy_create(seed);
-        struct weft_strategy *recorder =
-            weft_recorder_create(seeded, recordings[seed % WEFT_COUNT_OF(recordings)], &schedule);
+        struct weft_strategy *recorder = weft_recorder_create(
+            seeded, WEFT_RECORD_ANSWERS, anchorings[seed % WEFT_COUNT_OF(anchorings)], &schedule);
         unsigned kept_when_seeded = count_kept_promises(recorder);
         struct weft_strategy *playback =
             weft_playback_create(&schedule, NULL, WEFT_CHOICES_PERTURBED);
