@@ -1,6 +1,8 @@
 /* The collectives that move data without combining it. */
 #include "core/mpi/collective.h"
 
+#include <stdlib.h>
+
 #include "core/mpi/guard.h"
 #include "core/mpi/signature.h"
 
@@ -67,6 +69,56 @@ static void check_blocks(struct weft_mpi_call *call, const struct weft_mpi_block
 {
     for (int i = 0; i < (blocks->form >= WEFT_MPI_VARYING ? count : 1); i++) {
         weft_mpi_block_of(call, blocks, i);
+    }
+}
+
+struct room {
+    uintptr_t start;
+    size_t bytes;
+    int index;
+};
+
+static int by_start(const void *first, const void *second)
+{
+    const struct room *a = first;
+    const struct room *b = second;
+    return a->start != b->start ? WEFT_ORDER(a->start, b->start) : a->index - b->index;
+}
+
+/* MPI-3.1 section 5.5: no location may be written twice. Types with gaps are not compared. */
+static void check_apart(struct weft_mpi_call *call, const struct weft_mpi_blocks *blocks, int count)
+{
+    struct room *rooms = weft_mpi_alloc(call, (size_t)count * sizeof *rooms);
+    size_t used = 0;
+    bool ascending = true;
+    for (int i = 0; rooms && i < count; i++) {
+        struct weft_mpi_data data = weft_mpi_block_of(call, blocks, i);
+        if (weft_mpi_data_bytes(&data) > 0 && weft_mpi_data_packed(&data)) {
+            rooms[used] =
+                (struct room){(uintptr_t)weft_mpi_data_start(&data), weft_mpi_data_bytes(&data), i};
+            ascending &= used == 0 || rooms[used - 1].start <= rooms[used].start;
+            used++;
+        }
+    }
+    if (!ascending) {
+        qsort(rooms, used, sizeof *rooms, by_start);
+    }
+    for (size_t i = 1; i < used; i++) {
+        if (rooms[i].start - rooms[i - 1].start < rooms[i - 1].bytes) {
+            weft_mpi_misuse(call, "the blocks from ranks %d and %d overlap in the receive buffer",
+                            rooms[i - 1].index, rooms[i].index);
+        }
+    }
+    weft_free(call->mpi->system, rooms);
+}
+
+/* As check_blocks, for those that are to be received. */
+static void check_rooms(struct weft_mpi_call *call, const struct weft_mpi_blocks *blocks, int count)
+{
+    if (blocks->form >= WEFT_MPI_VARYING && call->mpi->referee) {
+        check_apart(call, blocks, count);
+    } else {
+        check_blocks(call, blocks, count);
     }
 }
 
@@ -230,7 +282,7 @@ static struct weft_mpi_schedule *rooted(struct weft_mpi_call *call, struct weft_
     bool in_place = is_root && how.one->buffer == MPI_IN_PLACE;
     bool has_block = how.root != MPI_ROOT && how.root != MPI_PROC_NULL;
     if (is_root) {
-        check_blocks(call, how.all, comm->peers.size);
+        (how.outward ? check_blocks : check_rooms)(call, how.all, comm->peers.size);
     }
     struct weft_mpi_data mine = !has_block ? weft_mpi_raw_data(NULL, 0)
                                 : in_place ? weft_mpi_block_of(call, how.all, how.root)
@@ -308,7 +360,7 @@ static struct weft_mpi_schedule *begin_exchange(struct weft_mpi_call *call,
     if (!in_place) {
         check_blocks(call, sent, comm->peers.size);
     }
-    check_blocks(call, received, comm->peers.size);
+    check_rooms(call, received, comm->peers.size);
     if (comm->remote) {
         return weft_mpi_schedule_collective(call, comm, (struct weft_mpi_terms){0});
     }

@@ -145,6 +145,22 @@ CASE(aliased_buffers)
     MPI_Allreduce(data, data, 1, MPI_INT, MPI_SUM, WORLD); /* fails: overlap */
 }
 
+CASE(gathered_blocks_overlap)
+{
+    int all[4];
+    int counts[] = {2, 2};
+    int places[] = {1, 0};
+    MPI_Gatherv(data, 2, MPI_INT, all, counts, places, MPI_INT, 0, WORLD); /* fails: 1 and 0 over */
+}
+
+CASE(exchanged_blocks_overlap)
+{
+    int all[2];
+    int ones[] = {1, 1};
+    int zeros[] = {0, 0};
+    MPI_Allgatherv(data, 1, MPI_INT, all, ones, zeros, MPI_INT, WORLD); /* fails: 0 and 1 overlap */
+}
+
 CASE(send_buffer_changed)
 {
     MPI_Isend(data, LONG_COUNT, MPI_INT, !rank, 0, WORLD, requests); /* fails: was changed */
