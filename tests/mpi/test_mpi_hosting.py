@@ -49,7 +49,7 @@ def test_time_is_simulated(tmp_path, case, seconds):
 
 
 def test_waits_time_out_in_simulated_time(tmp_path):
-    assert host(tmp_path, program=PROGRAMS / "timeouts").json["runs"][0]["virtual_time_ns"] // 10**9 == 25
+    assert host(tmp_path, program=PROGRAMS / "timeouts").json["runs"][0]["virtual_time_ns"] // 10**9 == 45
 
 
 def test_fortified_calls_are_simulated_and_still_checked(tmp_path):
@@ -254,6 +254,16 @@ expect:
 def test_file_locks_keep_ranks_apart(tmp_path, call):
     assert host(tmp_path, "locks", call, "count").json["runs"][0]["exact"]
     assert (tmp_path / "count").read_text() == "3"
+
+
+@pytest.mark.parametrize("case", ["semaphore", "mutex", "rwlock", "condition", "futex"])
+def test_locks_in_shared_memory_keep_ranks_apart(tmp_path, case):
+    done = host(tmp_path, case, program=PROGRAMS / "sharing")
+    assert done.stdout == "3\n" and done.json["runs"][0]["exact"]
+
+
+def test_a_rank_may_wait_for_its_child(tmp_path):
+    host(tmp_path, "child", program=PROGRAMS / "sharing", ranks=1)
 
 
 def test_waiting_for_a_lock_held_outside_takes_no_simulated_time(tmp_path):

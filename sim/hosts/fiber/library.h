@@ -5,6 +5,7 @@
 #ifndef WEFT_FIBER_LIBRARY_H
 #define WEFT_FIBER_LIBRARY_H
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/time.h>
 #include <sys/types.h>
@@ -69,6 +70,7 @@ struct weft_library {
     unsigned signals_handled;
     /* This is a child of fork: a real process, which must not go on to run the simulation too. */
     bool forked;
+    bool has_children;
     struct weft_possession *owned;
     size_t owned_count;
     size_t owned_capacity;
@@ -97,6 +99,13 @@ void *weft_library_state(void *pointer, size_t bytes);
 pid_t weft_library_pid(void);
 int weft_library_chdir(const char *path);
 int weft_library_clock_gettime(clockid_t clock, struct timespec *time);
+
+/* As a system call returns: 0 if `error` is, and otherwise -1 with errno set. */
+static inline int weft_library_fail_with(int error)
+{
+    errno = error ? error : errno;
+    return error ? -1 : 0;
+}
 
 struct timeval weft_timeval_of(uint64_t ns);
 uint64_t weft_timeval_ns(struct timeval time);

@@ -126,23 +126,17 @@ WEFT_SUBSTITUTE_SYMBOL(omp_get_wtime, rank_omp_get_wtime);
 /* Returns -1 with errno set if a signal handler cut it short. */
 static int sleep_ns(uint64_t duration_ns)
 {
-    if (weft_fiber_sleep(duration_ns) == 0) {
-        return 0;
-    }
-    errno = EINTR;
-    return -1;
+    return weft_library_fail_with(weft_fiber_sleep(duration_ns) == 0 ? 0 : EINTR);
 }
 
-static int rank_clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
+static int rank_clock_nanosleep(clockid_t, int flags, const struct timespec *time,
                                 struct timespec *rest)
 {
     if (time->tv_sec < 0 || (uint64_t)time->tv_nsec >= NS_PER_S) {
         return EINVAL;
     }
-    uint64_t ns = weft_timespec_ns(*time);
-    uint64_t from_ns =
-        flags & TIMER_ABSTIME ? origin_ns(clock) + weft_fiber_running->actor->engine->now_ns : 0;
-    uint64_t left_ns = weft_fiber_sleep(ns - WEFT_MIN(from_ns, ns));
+    uint64_t left_ns = weft_fiber_sleep(flags & TIMER_ABSTIME ? weft_library_ns_until(time)
+                                                              : weft_timespec_ns(*time));
     if (left_ns > 0 && rest && !(flags & TIMER_ABSTIME)) {
         *rest = timespec_of(left_ns);
     }
@@ -152,9 +146,7 @@ WEFT_SUBSTITUTE(clock_nanosleep, rank_clock_nanosleep);
 
 static int rank_nanosleep(const struct timespec *duration, struct timespec *rest)
 {
-    int error = rank_clock_nanosleep(CLOCK_MONOTONIC, 0, duration, rest);
-    errno = error ? error : errno;
-    return error ? -1 : 0;
+    return weft_library_fail_with(rank_clock_nanosleep(CLOCK_MONOTONIC, 0, duration, rest));
 }
 WEFT_SUBSTITUTE(nanosleep, rank_nanosleep);
 WEFT_SUBSTITUTE_SYMBOL(thrd_sleep, rank_nanosleep);

@@ -7,7 +7,16 @@
 
 [[noreturn]] void __chk_fail(void);
 
-#define SUBSTITUTE_FOR(name) ((typeof(name) *)weft_library_substitute(#name, &(unsigned){}))
+static void *look_up_once(void **function, const char *name)
+{
+    return *function ? *function : (*function = weft_library_substitute(name, &(unsigned){}));
+}
+
+#define SUBSTITUTE_FOR(name)                                                                       \
+    __extension__({                                                                                \
+        static void *function;                                                                     \
+        (typeof(name) *)look_up_once(&function, #name);                                            \
+    })
 
 /* `room` is the size of the buffer, as far as the compiler knew it. */
 static size_t checked(size_t wanted, size_t room)

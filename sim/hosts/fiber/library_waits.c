@@ -1,6 +1,7 @@
 /*
- * Substitutes for waits with a timeout. A rank takes its deadlines from the simulated clocks, so
- * the kernel would end such a wait at once, or hold up the simulator until that real time.
+ * Substitutes for waits on locks and the like. A rank takes its deadlines from the simulated
+ * clocks, so the kernel would end a timed wait at once, or hold up the simulator until that real
+ * time. And a rank that blocked would hold up the one that is to release it.
  */
 #include "sim/hosts/fiber/library_waits.h"
 
@@ -8,6 +9,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
@@ -16,16 +18,18 @@
 
 enum { FIRST_NAP_NS = 1000 };
 
+/* Gives 0 or an errno value, which is ETIMEDOUT if it would have to wait. */
+typedef int attempt(void *object);
+
 /*
- * Returns 0 once `attempt` has, or else ETIMEDOUT, or EINTR if a signal handler may end the wait.
+ * Returns the outcome of the last attempt, or EINTR if a signal handler may end the wait.
  * It keeps trying, since another rank may share the object.
  */
-static int await(int (*attempt)(void *object), void *object, uint64_t left_ns, bool interruptible)
+static int await(attempt *try, void *object, uint64_t left_ns, bool interruptible)
 {
-    for (uint64_t nap_ns = FIRST_NAP_NS; attempt(object) != 0; nap_ns *= 2) {
-        if (left_ns == 0) {
-            return ETIMEDOUT;
-        }
+    int error;
+    for (uint64_t nap_ns = FIRST_NAP_NS; (error = try(object)) == ETIMEDOUT && left_ns > 0;
+         nap_ns *= 2) {
         nap_ns = WEFT_MIN(nap_ns, left_ns);
         uint64_t unslept_ns = weft_fiber_sleep(nap_ns);
         if (unslept_ns > 0 && interruptible) {
@@ -33,23 +37,46 @@ static int await(int (*attempt)(void *object), void *object, uint64_t left_ns, b
         }
         left_ns -= nap_ns - WEFT_MIN(unslept_ns, nap_ns);
     }
-    return 0;
+    return error;
 }
 
-static int as_system_call(int error)
+/* Whether it may wait for a real thread or process, which simulated time would outrun. */
+static bool must_block(void)
 {
-    errno = error ? error : errno;
-    return error ? -1 : 0;
+    return !__libc_single_threaded || !weft_fiber_running || !weft_fiber_can_wait() ||
+           weft_fiber_running->library.has_children;
+}
+
+/* The same without a deadline. It returns ETIMEDOUT if the caller must block after all. */
+static int await_for_ever(attempt *try, void *object, bool interruptible)
+{
+    int error;
+    while ((error = try(object)) == ETIMEDOUT && !must_block()) {
+        unsigned handled = weft_fiber_running->library.signals_handled;
+        weft_fiber_pause();
+        if (interruptible && weft_fiber_running->library.signals_handled != handled) {
+            return EINTR;
+        }
+    }
+    return error;
 }
 
 static int try_semaphore(void *semaphore)
 {
-    return sem_trywait(semaphore);
+    return sem_trywait(semaphore) == 0 ? 0 : errno == EAGAIN ? ETIMEDOUT : errno;
 }
+
+static int rank_sem_wait(sem_t *semaphore)
+{
+    int error = await_for_ever(try_semaphore, semaphore, true);
+    return error == ETIMEDOUT ? sem_wait(semaphore) : weft_library_fail_with(error);
+}
+WEFT_SUBSTITUTE(sem_wait, rank_sem_wait);
 
 static int rank_sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
 {
-    return as_system_call(await(try_semaphore, semaphore, weft_library_ns_until(deadline), true));
+    return weft_library_fail_with(
+        await(try_semaphore, semaphore, weft_library_ns_until(deadline), true));
 }
 WEFT_SUBSTITUTE(sem_timedwait, rank_sem_timedwait);
 
@@ -59,35 +86,88 @@ static int rank_sem_clockwait(sem_t *semaphore, clockid_t, const struct timespec
 }
 WEFT_SUBSTITUTE(sem_clockwait, rank_sem_clockwait);
 
-static int try_mutex(void *mutex)
+/* Unlike pthread_mutex_trylock, this gives EDEADLK where the mutex checks for that. */
+static int try_lock(void *mutex)
 {
-    return pthread_mutex_trylock(mutex);
+    return pthread_mutex_timedlock(mutex, &(struct timespec){0});
 }
 
-static int rank_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+static int busy_as_timeout(int error)
 {
-    return await(try_mutex, mutex, weft_library_ns_until(deadline), false);
+    return error == EBUSY ? ETIMEDOUT : error;
 }
-WEFT_SUBSTITUTE(pthread_mutex_timedlock, rank_mutex_timedlock);
 
-static int rank_mutex_clocklock(pthread_mutex_t *mutex, clockid_t, const struct timespec *deadline)
+static int try_rdlock(void *lock)
 {
-    return rank_mutex_timedlock(mutex, deadline);
+    return busy_as_timeout(pthread_rwlock_tryrdlock(lock));
 }
-WEFT_SUBSTITUTE(pthread_mutex_clocklock, rank_mutex_clocklock);
+
+static int try_wrlock(void *lock)
+{
+    return busy_as_timeout(pthread_rwlock_trywrlock(lock));
+}
+
+/* pthread_<kind>_<way>, and its timed and clock forms, from try_<way>. */
+#define SUBSTITUTE_LOCK(kind, way)                                                                 \
+    static int rank_##way(pthread_##kind##_t *object)                                              \
+    {                                                                                              \
+        int error = await_for_ever(try_##way, object, false);                                      \
+        return error == ETIMEDOUT ? pthread_##kind##_##way(object) : error;                        \
+    }                                                                                              \
+    static int rank_timed##way(pthread_##kind##_t *object, const struct timespec *deadline)        \
+    {                                                                                              \
+        return await(try_##way, object, weft_library_ns_until(deadline), false);                   \
+    }                                                                                              \
+    static int rank_clock##way(pthread_##kind##_t *object, clockid_t,                              \
+                               const struct timespec *deadline)                                    \
+    {                                                                                              \
+        return rank_timed##way(object, deadline);                                                  \
+    }                                                                                              \
+    WEFT_SUBSTITUTE(pthread_##kind##_##way, rank_##way);                                           \
+    WEFT_SUBSTITUTE(pthread_##kind##_timed##way, rank_timed##way);                                 \
+    WEFT_SUBSTITUTE(pthread_##kind##_clock##way, rank_clock##way)
+
+SUBSTITUTE_LOCK(mutex, lock);
+SUBSTITUTE_LOCK(rwlock, rdlock);
+SUBSTITUTE_LOCK(rwlock, wrlock);
+
+static int try_mtx(void *mutex)
+{
+    int outcome = mtx_trylock(mutex);
+    return outcome == thrd_success ? 0 : outcome == thrd_busy ? ETIMEDOUT : EINVAL;
+}
+
+static int rank_mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
+{
+    int error = await(try_mtx, mutex, weft_library_ns_until(deadline), false);
+    return error == 0 ? thrd_success : error == ETIMEDOUT ? thrd_timedout : thrd_error;
+}
+WEFT_SUBSTITUTE(mtx_timedlock, rank_mtx_timedlock);
 
 /* A rank has no other thread that could signal a condition. */
 static int never(void *)
 {
-    return -1;
+    return ETIMEDOUT;
 }
+
+/* Another rank might, and a wait may end without a signal. */
+static int rank_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    if (must_block()) {
+        return pthread_cond_wait(condition, mutex);
+    }
+    pthread_mutex_unlock(mutex);
+    weft_fiber_pause();
+    return rank_lock(mutex);
+}
+WEFT_SUBSTITUTE(pthread_cond_wait, rank_cond_wait);
 
 static int rank_cond_timedwait(pthread_cond_t *, pthread_mutex_t *mutex,
                                const struct timespec *deadline)
 {
     pthread_mutex_unlock(mutex);
     int error = await(never, NULL, weft_library_ns_until(deadline), false);
-    pthread_mutex_lock(mutex);
+    rank_lock(mutex);
     return error;
 }
 WEFT_SUBSTITUTE(pthread_cond_timedwait, rank_cond_timedwait);
@@ -114,7 +194,7 @@ struct futex {
 static int try_futex(void *object)
 {
     const struct futex *futex = object;
-    return *futex->word == futex->value;
+    return *futex->word == futex->value ? ETIMEDOUT : 0;
 }
 
 long weft_library_syscall(long number, long first, long second, long third, long fourth, long fifth,
@@ -122,13 +202,19 @@ long weft_library_syscall(long number, long first, long second, long third, long
 {
     int command = number == SYS_futex ? (int)second & FUTEX_CMD_MASK : -1;
     const struct timespec *timeout = (const struct timespec *)fourth;
-    if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) || !timeout ||
-        !weft_fiber_running || !weft_fiber_can_wait()) {
+    if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) || !weft_fiber_running ||
+        (timeout ? !weft_fiber_can_wait() : must_block())) {
         return syscall(number, first, second, third, fourth, fifth, sixth);
     }
     struct futex futex = {(const volatile uint32_t *)first, (uint32_t)third};
+    if (try_futex(&futex) == 0) {
+        return weft_library_fail_with(EAGAIN);
+    }
+    if (!timeout) {
+        return weft_library_fail_with(await_for_ever(try_futex, &futex, true));
+    }
     uint64_t left_ns =
         command == FUTEX_WAIT ? weft_timespec_ns(*timeout) : weft_library_ns_until(timeout);
-    return as_system_call(try_futex(&futex) ? await(try_futex, &futex, left_ns, true) : EAGAIN);
+    return weft_library_fail_with(await(try_futex, &futex, left_ns, true));
 }
 WEFT_SUBSTITUTE_SYMBOL(syscall, weft_library_syscall);

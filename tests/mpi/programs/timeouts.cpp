@@ -7,6 +7,7 @@
 #include <mpi.h>
 #include <semaphore.h>
 #include <semaphore>
+#include <threads.h>
 
 static constexpr std::chrono::seconds patience{5};
 
@@ -52,5 +53,34 @@ int main(int argc, char **argv)
         assert(pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &deadline) == 0);
         assert(pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT);
     });
+    check_takes_its_time([] {
+        sem_t semaphore;
+        sem_init(&semaphore, 0, 0);
+        const timespec deadline = deadline_on(CLOCK_MONOTONIC);
+        assert(sem_clockwait(&semaphore, CLOCK_MONOTONIC, &deadline) == -1 && errno == ETIMEDOUT);
+    });
+    check_takes_its_time([] {
+        pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+        const timespec deadline = deadline_on(CLOCK_REALTIME);
+        assert(pthread_rwlock_timedrdlock(&lock, &deadline) == 0);
+        assert(pthread_rwlock_timedwrlock(&lock, &deadline) == ETIMEDOUT);
+    });
+    mtx_t mutex;
+    assert(mtx_init(&mutex, mtx_timed) == thrd_success);
+    check_takes_its_time([&] {
+        const timespec deadline = deadline_on(CLOCK_REALTIME);
+        assert(mtx_timedlock(&mutex, &deadline) == thrd_success);
+        assert(mtx_timedlock(&mutex, &deadline) == thrd_timedout);
+    });
+    check_takes_its_time([&] {
+        cnd_t condition;
+        const timespec deadline = deadline_on(CLOCK_REALTIME);
+        assert(cnd_init(&condition) == thrd_success);
+        assert(cnd_timedwait(&condition, &mutex, &deadline) == thrd_timedout);
+    });
+    pthread_mutex_t checking = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    const timespec deadline = deadline_on(CLOCK_REALTIME);
+    assert(pthread_mutex_lock(&checking) == 0 && pthread_mutex_lock(&checking) == EDEADLK);
+    assert(pthread_mutex_timedlock(&checking, &deadline) == EDEADLK);
     return MPI_Finalize();
 }
