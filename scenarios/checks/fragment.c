@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 
-#include "core/base/list.h"
 #include "core/base/random.h"
 #include "core/fragment/events.h"
 #include "core/fragment/packet.h"
@@ -33,26 +32,13 @@ struct connection {
     struct weft_rdma_contact contact;
 };
 
-/* Starts a transfer, whose number is its handle, and a region. */
-struct entry {
-    int64_t number;
-    RB_ENTRY(entry) node;
-};
-
-struct table {
-    RB_HEAD(entries, entry) entries;
-    uint32_t count;
-};
-
 struct transfer {
-    struct entry entry;
     int64_t landed;
     int64_t accepted;
     int64_t region;
 };
 
 struct region {
-    struct entry entry;
     int64_t references;
     int64_t grants; /* Transfers that peers may be writing for. */
 };
@@ -62,8 +48,8 @@ struct process {
     int64_t descriptor_limit;
     int64_t region_limit;
     int64_t idle_foreign_region; /* Must be deregistered next; or 0. */
-    struct table transfers;
-    struct table regions;
+    struct weft_map transfers;   /* By handle. */
+    struct weft_map regions;
 };
 
 struct checker {
@@ -73,34 +59,20 @@ struct checker {
     struct weft_map connections;
 };
 
-static int compare_entries(const struct entry *a, const struct entry *b)
+static void *find(const struct weft_map *table, int64_t number)
 {
-    return WEFT_ORDER(a->number, b->number);
+    return weft_map_find(table, (uint64_t)number);
 }
 
-WEFT_RB_GENERATE(entries, entry, node, compare_entries)
-
-static void *find(struct table *table, int64_t number)
+static void *add(struct weft_map *table, struct weft_heap *heap, int64_t number, size_t bytes)
 {
-    struct entry wanted;
-    wanted.number = number;
-    return RB_FIND(entries, &table->entries, &wanted);
+    return weft_heap_map_get(heap, table, (uint64_t)number, bytes);
 }
 
-static void *add(struct table *table, struct weft_heap *heap, int64_t number, size_t bytes)
+static void drop(struct weft_map *table, struct weft_heap *heap, int64_t number, size_t bytes)
 {
-    struct entry *entry = weft_heap_take_zeroed(heap, bytes);
-    entry->number = number;
-    RB_INSERT(entries, &table->entries, entry);
-    table->count++;
-    return entry;
-}
-
-static void drop(struct table *table, struct weft_heap *heap, struct entry *entry, size_t bytes)
-{
-    RB_REMOVE(entries, &table->entries, entry);
-    table->count--;
-    weft_heap_give(heap, entry, bytes);
+    weft_heap_give(heap, find(table, number), bytes);
+    weft_map_remove(table, (uint64_t)number);
 }
 
 #define REQUIRE(checker, actor, condition, format, ...)                                            \
@@ -128,7 +100,7 @@ static void on_stop(void *context, struct weft_actor *actor, const struct weft_e
     int64_t descriptors = WEFT_MAX(event->values[0], process->transfers.count);
     REQUIRE(checker, actor, descriptors == 0 && process->regions.count == 0,
             "%" PRId64 " descriptors and %u regions were never given back", descriptors,
-            process->regions.count);
+            (unsigned)process->regions.count);
 }
 
 static struct connection *connection_named(struct checker *checker, struct weft_heap *heap,
@@ -242,7 +214,7 @@ static void on_region(void *context, struct weft_actor *actor, const struct weft
     case WEFT_REGION_DEREGISTERED:
         REQUIRE(checker, actor, region->references == 0,
                 "deregistered region %" PRId64 " while it was in use", id);
-        drop(&process->regions, actor->heap, &region->entry, sizeof *region);
+        drop(&process->regions, actor->heap, id, sizeof *region);
         break;
     }
 }
@@ -316,7 +288,7 @@ static void on_finish(void *context, struct weft_actor *actor, const struct weft
     if (region) {
         region->grants--;
     }
-    drop(&process->transfers, actor->heap, &transfer->entry, sizeof *transfer);
+    drop(&process->transfers, actor->heap, event->values[0], sizeof *transfer);
 }
 
 static void on_connection(void *, struct weft_actor *actor, const struct weft_event *event)
