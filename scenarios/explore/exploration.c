@@ -8,11 +8,11 @@
 #include "core/base/assert.h"
 #include "core/base/random.h"
 #include "scenarios/cli/isolate.h"
-#include "scenarios/explore/cause.h"
 #include "scenarios/explore/determinism.h"
 #include "scenarios/explore/finding.h"
 #include "scenarios/explore/interrupt.h"
 #include "scenarios/explore/sweep.h"
+#include "scenarios/report/cause.h"
 #include "scenarios/report/json.h"
 #include "sim/explore/story.h"
 

@@ -5,11 +5,11 @@
 
 #include "scenarios/cli/input.h"
 #include "scenarios/cli/isolate.h"
-#include "scenarios/explore/cause.h"
 #include "scenarios/explore/determinism.h"
 #include "scenarios/explore/interrupt.h"
 #include "scenarios/explore/replay_file.h"
 #include "scenarios/format/shell.h"
+#include "scenarios/report/cause.h"
 #include "sim/explore/shrink.h"
 #include "sim/explore/story.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scenarios/explore/cause.h"
+#include "scenarios/report/cause.h"
 #include "scenarios/report/files.h"
 
 static struct weft_node *new_node(struct weft_arena *arena, enum weft_node_kind kind,

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scenarios/explore/cause.h"
 #include "scenarios/explore/finding.h"
 #include "scenarios/explore/regression.h"
 #include "scenarios/explore/replay_file.h"
+#include "scenarios/report/cause.h"
 #include "scenarios/report/files.h"
 #include "sim/explore/story.h"
 

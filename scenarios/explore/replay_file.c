@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "scenarios/explore/cause.h"
 #include "scenarios/explore/schedule_json.h"
+#include "scenarios/report/cause.h"
 #include "scenarios/report/files.h"
 #include "scenarios/report/json.h"
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/random.h"
+#include "scenarios/report/cause.h"
 #include "scenarios/report/json.h"
 #include "scenarios/report/judge.h"
 
@@ -268,6 +269,34 @@ static int by_scenario_and_seed(const void *left, const void *right)
     return order ? order : WEFT_ORDER(a->seed, b->seed);
 }
 
+/* Whether no result in `shown`, which gains this one, has failed in the same way. */
+static bool is_news(json_t *shown, const struct weft_result *result)
+{
+    char *cause = weft_cause_with_waits(result);
+    char *key = weft_string_format("%s\n%s", result->scenario, cause);
+    bool news = !json_object_get(shown, key);
+    json_object_set_new_nocheck(shown, key, json_null());
+    free(key);
+    free(cause);
+    return news;
+}
+
+/* As explore does, it shows only the first seed of each failure, unless verbose. */
+static void report_results(const struct weft_merge *merge, struct weft_report *report)
+{
+    json_t *shown = json_object();
+    for (size_t i = 0; i < merge->results.count; i++) {
+        const struct weft_result *result = &merge->results.items[i];
+        weft_report_add(report, result);
+        if (report->options->verbose ||
+            (result->outcome == WEFT_OUTCOME_FAIL ? is_news(shown, result)
+                                                  : result->outcome != WEFT_OUTCOME_PASS)) {
+            weft_report_print(report, result, 1);
+        }
+    }
+    json_decref(shown);
+}
+
 char *weft_merge_finish(struct weft_merge *merge, struct weft_report *report)
 {
     const char *identity;
@@ -284,13 +313,7 @@ char *weft_merge_finish(struct weft_merge *merge, struct weft_report *report)
         qsort(merge->results.items, merge->results.count, sizeof *merge->results.items,
               by_scenario_and_seed);
     }
-    for (size_t i = 0; i < merge->results.count; i++) {
-        const struct weft_result *result = &merge->results.items[i];
-        weft_report_add(report, result);
-        if (result->outcome != WEFT_OUTCOME_PASS || report->options->verbose) {
-            weft_report_print(report, result, 1);
-        }
-    }
+    report_results(merge, report);
     for (size_t i = 0; i < WEFT_OUTCOMES; i++) {
         report->outcomes[i] += merge->unlisted[i];
     }

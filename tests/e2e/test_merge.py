@@ -49,6 +49,14 @@ def test_four_shards_give_the_verdicts_of_one_sweep(folder):
     assert [(sweep["runs"], sweep["shards"]) for sweep in merged["sweeps"]] == [(22, 1)]
 
 
+def test_each_cause_is_shown_once_unless_verbose(folder):
+    failed = json.loads((folder / "whole.json").read_text())["summary"]["failed"]
+    brief, verbose = (run(WEFT, "merge", "shards", *options, cwd=folder, status=1).stdout
+                      for options in ([], ["--verbose"]))
+    assert brief.count("FAIL ") == 1 < verbose.count("FAIL ") == failed
+    assert f"{failed} failed" in brief
+
+
 def refusal(folder):
     done = weft(folder, "merge", "shards", status=2)
     assert done.json is None

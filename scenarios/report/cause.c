@@ -1,4 +1,4 @@
-#include "scenarios/explore/cause.h"
+#include "scenarios/report/cause.h"
 
 #include <ctype.h>
 #include <stdlib.h>
