@@ -14,7 +14,10 @@ enum {
     /* Any process of a job takes about so much. */
     FIRST_SLAB_BYTES = 15360,
     FIRST_COLD_SLAB_BYTES = 9216,
+    /* Later slabs grow with the heap, so that a large one does not share each page with others. */
     SLAB_BYTES = 1024,
+    LARGEST_SLAB_BYTES = 16 << 10,
+    GROWTH_SHARE = 8,
     FIRST_SUPPLY_BYTES = 112 << 10,
     LARGEST_SUPPLY_BYTES = 512 << 10,
     PAGE_BYTES = 4096,
@@ -151,7 +154,10 @@ static struct weft_heap_block **free_list(struct weft_heap *heap, size_t *bytes)
     struct supply *slabs = &heap->source->slabs;
     size_t rest = (size_t)(heap->end - heap->unused);
     bytes -= slabs->unused == heap->end && slabs->left >= bytes + SLAB_BYTES ? rest : 0;
-    bytes = WEFT_MAX(bytes + -bytes % WEFT_LINE_BYTES, SLAB_BYTES);
+    bytes = WEFT_MAX(bytes, WEFT_MIN(WEFT_MAX(heap->grown_bytes / GROWTH_SHARE, SLAB_BYTES),
+                                     LARGEST_SLAB_BYTES));
+    bytes += -bytes % WEFT_LINE_BYTES;
+    heap->grown_bytes += bytes;
     char *slab = draw(heap->source, slabs, bytes);
     if (slab != heap->end) {
         if (rest > 0) {

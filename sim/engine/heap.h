@@ -29,6 +29,7 @@ struct weft_heap {
     struct weft_heap_source *source;
     char *unused;
     char *end;
+    size_t grown_bytes; /* Since its first slab. */
     struct weft_heap_block *free[WEFT_HEAP_CLASSES];
 };
 
