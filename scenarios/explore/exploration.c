@@ -148,7 +148,7 @@ static void note_failure(struct exploration *exploration, uint64_t number,
     if (group) {
         group->runs++;
         exploration->outcomes[result->outcome]++;
-        result->output_length = 0;
+        weft_cause_trim_output(result);
         list(exploration, result);
         weft_result_release(result);
         free(cause);

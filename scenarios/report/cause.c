@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/bytes.h"
+
 static bool is_unit(const char *word, size_t length)
 {
     while (length > 0 && ispunct((unsigned char)word[length - 1])) {
@@ -59,6 +61,21 @@ static void write_crash_place(FILE *out, const char *message)
     }
 }
 
+/* An exit status says little, and a program's last words usually say why. */
+static struct weft_span last_words(const struct weft_result *result)
+{
+    size_t end = result->output_length;
+    while (end > 0 && result->output[end - 1] == '\n') {
+        end--;
+    }
+    if (end == 0 || result->outcome != WEFT_OUTCOME_FAIL || result->kind != WEFT_FAILURE_EXIT) {
+        return (struct weft_span){0};
+    }
+    const char *newline = memrchr(result->output, '\n', end);
+    const char *last = newline ? newline + 1 : result->output;
+    return (struct weft_span){last, (size_t)(result->output + end - last)};
+}
+
 char *weft_cause_of(const struct weft_result *result)
 {
     char *cause;
@@ -72,16 +89,10 @@ char *weft_cause_of(const struct weft_result *result)
     if (result->outcome == WEFT_OUTCOME_FAIL && result->kind == WEFT_FAILURE_CRASH) {
         write_crash_place(out, result->message);
     }
-    /* An exit status says little, and a program's last words usually say why. */
-    size_t end = result->output_length;
-    while (end > 0 && result->output[end - 1] == '\n') {
-        end--;
-    }
-    if (end > 0 && result->outcome == WEFT_OUTCOME_FAIL && result->kind == WEFT_FAILURE_EXIT) {
-        const char *newline = memrchr(result->output, '\n', end);
-        const char *last = newline ? newline + 1 : result->output;
+    struct weft_span words = last_words(result);
+    if (words.length > 0) {
         fputs(" /", out);
-        write_gist(out, last, (size_t)(result->output + end - last));
+        write_gist(out, words.data, words.length);
     }
     fclose(out);
     return cause;
@@ -114,6 +125,15 @@ char *weft_cause_with_waits(const struct weft_result *result)
         free(gist);
     }
     return cause;
+}
+
+void weft_cause_trim_output(struct weft_result *result)
+{
+    struct weft_span words = last_words(result);
+    if (words.length > 0) {
+        memmove(result->output, words.data, words.length);
+    }
+    result->output_length = words.length;
 }
 
 bool weft_cause_is(const struct weft_result *result, const char *cause)

@@ -273,7 +273,8 @@ static int by_scenario_and_seed(const void *left, const void *right)
 static bool is_news(json_t *shown, const struct weft_result *result)
 {
     char *cause = weft_cause_with_waits(result);
-    char *key = weft_string_format("%s\n%s", result->scenario, cause);
+    char *key =
+        weft_string_format("%s\n%s\n%s", result->file ? result->file : "", result->scenario, cause);
     bool news = !json_object_get(shown, key);
     json_object_set_new_nocheck(shown, key, json_null());
     free(key);

@@ -49,12 +49,13 @@ def test_four_shards_give_the_verdicts_of_one_sweep(folder):
     assert [(sweep["runs"], sweep["shards"]) for sweep in merged["sweeps"]] == [(22, 1)]
 
 
-def test_each_cause_is_shown_once_unless_verbose(folder):
-    failed = json.loads((folder / "whole.json").read_text())["summary"]["failed"]
-    brief, verbose = (run(WEFT, "merge", "shards", *options, cwd=folder, status=1).stdout
-                      for options in ([], ["--verbose"]))
-    assert brief.count("FAIL ") == 1 < verbose.count("FAIL ") == failed
-    assert f"{failed} failed" in brief
+def test_each_cause_is_shown_once_unless_verbose(tmp_path):
+    for shard, words in enumerate(["no", "never"]):
+        run(WEFT, "explore", "--seeds", 3, "--keep-going", "--json", f"shards/{shard}.json", "-n", 1, "--",
+            "sh", "-c", f"echo well; echo {words}; exit 1", cwd=tmp_path, status=1)
+    shown = run(WEFT, "merge", "shards", cwd=tmp_path, status=1).stdout
+    assert shown.count("FAIL ") == 2 and "6 failed" in shown
+    assert run(WEFT, "merge", "shards", "--verbose", cwd=tmp_path, status=1).stdout.count("FAIL ") == 6
 
 
 def refusal(folder):

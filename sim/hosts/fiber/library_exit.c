@@ -48,7 +48,6 @@ static pid_t rank_fork(void)
     weft_verdict_inexact(weft_fiber_running->fibers->engine, "%s called fork",
                          weft_fiber_running->actor->name);
     pid_t child = fork();
-    weft_fiber_running->library.has_children |= child > 0;
     if (child == 0) {
         weft_fiber_running->library.forked = true;
         weft_streams_make_real(weft_fiber_running);
