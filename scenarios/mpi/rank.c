@@ -148,9 +148,10 @@ static void describe(struct weft_program *program, struct weft_text *text)
         return;
     }
     weft_text_printf(text, "%s\n",
-                     rank->fiber.polls_in_vain > 0 ? "keeps polling or reading the clock; if that "
-                                                     "loop does end, raise expect.finish_within"
-                                                   : "sleeps, or waits outside MPI");
+                     rank->fiber.polls_in_vain > 0
+                         ? "keeps polling, reading the clock or trying a lock; if that "
+                           "loop does end, raise expect.finish_within"
+                         : "sleeps, or waits outside MPI");
 }
 
 struct weft_program *weft_sim_rank_create(struct weft_sim_job_user *user,

@@ -256,14 +256,20 @@ def test_file_locks_keep_ranks_apart(tmp_path, call):
     assert (tmp_path / "count").read_text() == "3"
 
 
-@pytest.mark.parametrize("case", ["semaphore", "mutex", "rwlock", "condition", "futex"])
+@pytest.mark.parametrize("case", ["semaphore", "mutex", "rwlock", "condition", "timed_condition", "futex", "greedy"])
 def test_locks_in_shared_memory_keep_ranks_apart(tmp_path, case):
     done = host(tmp_path, case, program=PROGRAMS / "sharing")
     assert done.stdout == "3\n" and done.json["runs"][0]["exact"]
 
 
-def test_a_rank_may_wait_for_its_child(tmp_path):
-    host(tmp_path, "child", program=PROGRAMS / "sharing", ranks=1)
+@pytest.mark.parametrize("case", ["child", "signals"])
+def test_a_child_or_a_signal_may_end_a_wait(tmp_path, case):
+    host(tmp_path, case, program=PROGRAMS / "sharing", ranks=1)
+
+
+def test_a_lock_that_is_never_released_is_a_deadlock(tmp_path):
+    failure = host(tmp_path, "stuck", program=PROGRAMS / "sharing", ranks=2, status=1).json["runs"][0]["failure"]
+    assert failure["kind"] == "deadlock" and "trying a lock" in failure["message"]
 
 
 def test_waiting_for_a_lock_held_outside_takes_no_simulated_time(tmp_path):

@@ -34,7 +34,8 @@ struct weft_fibers {
     size_t last_length;
     bool line_ended;
     uint64_t waking_ns; /* The end of the latest sleep that was not just a pause between polls. */
-    bool covering;      /* Coverage is being measured. */
+    uint32_t lock_waiters; /* Ranks that are polling for a lock or a semaphore. */
+    bool covering;         /* Coverage is being measured. */
 };
 
 /* A standard stream of a rank. */
@@ -126,6 +127,9 @@ void weft_fiber_idle(struct weft_loop *loop);
 
 /* The same without a loop, so for the whole of that time. */
 void weft_fiber_pause(void);
+
+/* Holds it until every rank that is pausing between polls has polled again. */
+void weft_fiber_give_way(void);
 
 /* Neither a child of fork nor one of several threads can hand over to the simulator. */
 bool weft_fiber_can_wait(void);

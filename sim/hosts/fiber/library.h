@@ -68,9 +68,9 @@ struct weft_library {
     char *token_rest;
     int options_read;
     unsigned signals_handled;
+    unsigned interruptions; /* Those of them without SA_RESTART. */
     /* This is a child of fork: a real process, which must not go on to run the simulation too. */
     bool forked;
-    bool has_children;
     struct weft_possession *owned;
     size_t owned_count;
     size_t owned_capacity;

@@ -79,7 +79,7 @@ static void terminate(void)
     (weft_fiber_running ? rank_get_terminate() : simulators_terminator)();
 }
 
-/* The library's own calls, for file streams, std::filesystem::current_path and timed waits. */
+/* The library's own calls, for file streams, std::filesystem::current_path and waits. */
 static ssize_t read_for_either(int descriptor, void *buffer, size_t capacity)
 {
     return (weft_fiber_running ? weft_library_read : read)(descriptor, buffer, capacity);
@@ -112,6 +112,7 @@ struct weft_region *weft_cxx_regions(size_t *count)
     weft_module_redirect(&library, "chdir", (void *)chdir_for_either);
     weft_module_redirect(&library, "clock_gettime", (void *)clock_gettime_for_either);
     weft_module_redirect(&library, "syscall", (void *)weft_library_syscall);
+    weft_module_redirect(&library, "pthread_cond_wait", (void *)weft_library_cond_wait);
     return regions;
 }
 

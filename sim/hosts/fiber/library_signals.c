@@ -56,6 +56,7 @@ bool weft_signals_handle(siginfo_t *info, void *context)
         *installed = (struct sigaction){.sa_handler = SIG_DFL};
     }
     library->signals_handled++;
+    library->interruptions += !(action.sa_flags & SA_RESTART);
     if (action.sa_flags & SA_SIGINFO) {
         action.sa_sigaction(info->si_signo, info, context);
     } else {

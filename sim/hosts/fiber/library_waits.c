@@ -11,12 +11,17 @@
 #include <semaphore.h>
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
 
+#include "sim/engine/verdict.h"
 #include "sim/hosts/fiber/fiber.h"
 
-enum { FIRST_NAP_NS = 1000 };
+enum { FIRST_NAP_NS = 1000, REAL_PAUSE_NS = 100000 };
+
+/* How glibc marks PTHREAD_PROCESS_SHARED, which no call reports. */
+enum { MUTEX_KIND_SHARED = 128, CONDITION_WREFS_SHARED = 1 };
 
 /* Gives 0 or an errno value, which is ETIMEDOUT if it would have to wait. */
 typedef int attempt(void *object);
@@ -40,25 +45,46 @@ static int await(attempt *try, void *object, uint64_t left_ns, bool interruptibl
     return error;
 }
 
-/* Whether it may wait for a real thread or process, which simulated time would outrun. */
+/* Among real threads, the caller may be one that cannot hand over to the simulator. */
 static bool must_block(void)
 {
-    return !__libc_single_threaded || !weft_fiber_running || !weft_fiber_can_wait() ||
-           weft_fiber_running->library.has_children;
+    return !__libc_single_threaded || !weft_fiber_running || !weft_fiber_can_wait();
 }
 
-/* The same without a deadline. It returns ETIMEDOUT if the caller must block after all. */
-static int await_for_ever(attempt *try, void *object, bool interruptible)
+/*
+ * Lets other ranks run, and real time pass too if a child of some rank's may be the one to end the
+ * wait. Returns whether a signal has interrupted it.
+ */
+static bool let_others_act(void)
 {
-    int error;
-    while ((error = try(object)) == ETIMEDOUT && !must_block()) {
-        unsigned handled = weft_fiber_running->library.signals_handled;
-        weft_fiber_pause();
-        if (interruptible && weft_fiber_running->library.signals_handled != handled) {
-            return EINTR;
-        }
+    const struct weft_fiber *fiber = weft_fiber_running;
+    if (waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0) {
+        weft_verdict_inexact(fiber->actor->engine,
+                             "%s waited on shared memory while a child process ran",
+                             fiber->actor->name);
+        nanosleep(&(struct timespec){.tv_nsec = REAL_PAUSE_NS}, NULL);
     }
-    return error;
+    unsigned interruptions = fiber->library.interruptions;
+    weft_fiber_pause();
+    return fiber->library.interruptions != interruptions;
+}
+
+/* As await, without a deadline. If the object may be `shared`, those who wait already go first. */
+static int await_for_ever(attempt *try, void *object, bool shared, bool interruptible)
+{
+    struct weft_fiber *fiber = weft_fiber_running;
+    if (shared && fiber->fibers->lock_waiters > 0) {
+        weft_fiber_give_way();
+    }
+    uint32_t polls_in_vain = fiber->polls_in_vain;
+    fiber->fibers->lock_waiters++;
+    int error;
+    for (bool interrupted = false; (error = try(object)) == ETIMEDOUT && !interrupted;) {
+        interrupted = let_others_act() && interruptible;
+    }
+    fiber->fibers->lock_waiters--;
+    fiber->polls_in_vain = polls_in_vain;
+    return error == ETIMEDOUT ? EINTR : error;
 }
 
 static int try_semaphore(void *semaphore)
@@ -68,8 +94,9 @@ static int try_semaphore(void *semaphore)
 
 static int rank_sem_wait(sem_t *semaphore)
 {
-    int error = await_for_ever(try_semaphore, semaphore, true);
-    return error == ETIMEDOUT ? sem_wait(semaphore) : weft_library_fail_with(error);
+    return must_block()
+               ? sem_wait(semaphore)
+               : weft_library_fail_with(await_for_ever(try_semaphore, semaphore, true, true));
 }
 WEFT_SUBSTITUTE(sem_wait, rank_sem_wait);
 
@@ -86,10 +113,22 @@ static int rank_sem_clockwait(sem_t *semaphore, clockid_t, const struct timespec
 }
 WEFT_SUBSTITUTE(sem_clockwait, rank_sem_clockwait);
 
-/* Unlike pthread_mutex_trylock, this gives EDEADLK where the mutex checks for that. */
+static bool mutex_is_shared(const pthread_mutex_t *mutex)
+{
+    return mutex->__data.__kind & MUTEX_KIND_SHARED;
+}
+
+static bool rwlock_is_shared(const pthread_rwlock_t *lock)
+{
+    return lock->__data.__shared;
+}
+
+/* Unlike the try forms, the timed ones give EDEADLK to the lock's holder. */
+static const struct timespec long_ago;
+
 static int try_lock(void *mutex)
 {
-    return pthread_mutex_timedlock(mutex, &(struct timespec){0});
+    return pthread_mutex_timedlock(mutex, &long_ago);
 }
 
 static int busy_as_timeout(int error)
@@ -97,22 +136,25 @@ static int busy_as_timeout(int error)
     return error == EBUSY ? ETIMEDOUT : error;
 }
 
+/* Ranks have one thread id, so each would pass for the holder of a shared lock. */
 static int try_rdlock(void *lock)
 {
-    return busy_as_timeout(pthread_rwlock_tryrdlock(lock));
+    return rwlock_is_shared(lock) ? busy_as_timeout(pthread_rwlock_tryrdlock(lock))
+                                  : pthread_rwlock_timedrdlock(lock, &long_ago);
 }
 
 static int try_wrlock(void *lock)
 {
-    return busy_as_timeout(pthread_rwlock_trywrlock(lock));
+    return rwlock_is_shared(lock) ? busy_as_timeout(pthread_rwlock_trywrlock(lock))
+                                  : pthread_rwlock_timedwrlock(lock, &long_ago);
 }
 
-/* pthread_<kind>_<way>, and its timed and clock forms, from try_<way>. */
+/* pthread_<kind>_<way>, and its timed and clock forms, from try_<way> and <kind>_is_shared. */
 #define SUBSTITUTE_LOCK(kind, way)                                                                 \
     static int rank_##way(pthread_##kind##_t *object)                                              \
     {                                                                                              \
-        int error = await_for_ever(try_##way, object, false);                                      \
-        return error == ETIMEDOUT ? pthread_##kind##_##way(object) : error;                        \
+        return must_block() ? pthread_##kind##_##way(object)                                       \
+                            : await_for_ever(try_##way, object, kind##_is_shared(object), false);  \
     }                                                                                              \
     static int rank_timed##way(pthread_##kind##_t *object, const struct timespec *deadline)        \
     {                                                                                              \
@@ -144,29 +186,33 @@ static int rank_mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
 }
 WEFT_SUBSTITUTE(mtx_timedlock, rank_mtx_timedlock);
 
-/* A rank has no other thread that could signal a condition. */
-static int never(void *)
-{
-    return ETIMEDOUT;
-}
-
-/* Another rank might, and a wait may end without a signal. */
-static int rank_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+/* It ends after one pause, as a wait may without a signal, and the caller looks again. */
+int weft_library_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
     if (must_block()) {
         return pthread_cond_wait(condition, mutex);
     }
     pthread_mutex_unlock(mutex);
-    weft_fiber_pause();
+    let_others_act();
     return rank_lock(mutex);
 }
-WEFT_SUBSTITUTE(pthread_cond_wait, rank_cond_wait);
+WEFT_SUBSTITUTE(pthread_cond_wait, weft_library_cond_wait);
 
-static int rank_cond_timedwait(pthread_cond_t *, pthread_mutex_t *mutex,
+/* A rank has no other thread that could signal a condition of its own. */
+static int never(void *)
+{
+    return ETIMEDOUT;
+}
+
+static int rank_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                const struct timespec *deadline)
 {
+    uint64_t left_ns = weft_library_ns_until(deadline);
+    if (left_ns > 0 && condition->__data.__wrefs & CONDITION_WREFS_SHARED && !must_block()) {
+        return weft_library_cond_wait(condition, mutex);
+    }
     pthread_mutex_unlock(mutex);
-    int error = await(never, NULL, weft_library_ns_until(deadline), false);
+    int error = await(never, NULL, left_ns, false);
     rank_lock(mutex);
     return error;
 }
@@ -211,7 +257,8 @@ long weft_library_syscall(long number, long first, long second, long third, long
         return weft_library_fail_with(EAGAIN);
     }
     if (!timeout) {
-        return weft_library_fail_with(await_for_ever(try_futex, &futex, true));
+        /* This too may end without a cause. */
+        return weft_library_fail_with(let_others_act() ? EINTR : 0);
     }
     uint64_t left_ns =
         command == FUTEX_WAIT ? weft_timespec_ns(*timeout) : weft_library_ns_until(timeout);

@@ -74,6 +74,11 @@ void weft_fiber_pause(void)
     weft_resident_hold(weft_fiber_running->resident, next_pause_ns(weft_fiber_running, true));
 }
 
+void weft_fiber_give_way(void)
+{
+    weft_resident_hold(weft_fiber_running->resident, LONGEST_PAUSE_NS + 1);
+}
+
 bool weft_fiber_can_wait(void)
 {
     return !weft_fiber_running->library.forked && !weft_threads_running();

@@ -3,10 +3,12 @@
 #include "cases.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -114,7 +116,67 @@ CASE(futex)
     report();
 }
 
-/* The child takes real time, which is longer than polling would last. */
+CASE(timed_condition)
+{
+    attach();
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    pthread_mutex_lock(&shared->mutex);
+    while (shared->count != 2 - rank) {
+        assert(pthread_cond_timedwait(&shared->condition, &shared->mutex, &deadline) == 0);
+    }
+    count_slowly();
+    pthread_cond_broadcast(&shared->condition);
+    pthread_mutex_unlock(&shared->mutex);
+    report();
+}
+
+/* Rank 0 lets go of the mutex for no time at all, until the others have had it. */
+CASE(greedy)
+{
+    attach();
+    for (bool done = false; !done;) {
+        pthread_mutex_lock(&shared->mutex);
+        done = rank > 0 || shared->count == 2;
+        if (done) {
+            count_slowly();
+        }
+        usleep(100);
+        pthread_mutex_unlock(&shared->mutex);
+    }
+    report();
+}
+
+static void post(int)
+{
+    sem_post(&shared->semaphore);
+}
+
+static void ignore(int)
+{
+}
+
+CASE(signals)
+{
+    attach();
+    sem_wait(&shared->semaphore);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = post, .sa_flags = SA_RESTART}, NULL);
+    alarm(1);
+    assert(sem_wait(&shared->semaphore) == 0);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL);
+    alarm(1);
+    assert(sem_wait(&shared->semaphore) == -1 && errno == EINTR);
+}
+
+CASE(stuck)
+{
+    attach();
+    pthread_mutex_lock(&shared->mutex);
+    report();
+}
+
+/* The child takes real time, in which polling alone would use up the run's simulated time. */
 CASE(child)
 {
     attach();
@@ -124,6 +186,5 @@ CASE(child)
         sem_post(&shared->semaphore);
         _exit(0);
     }
-    double start = MPI_Wtime();
-    assert(sem_wait(&shared->semaphore) == 0 && MPI_Wtime() - start < 1e-3);
+    assert(sem_wait(&shared->semaphore) == 0 && MPI_Wtime() < 1);
 }
