@@ -11,8 +11,8 @@ enum {
     STEPS = 8,
     FINE_CLASSES = WEFT_HEAP_FINE_BYTES / WEFT_HEAP_GRAIN,
     SMALL_BYTES = WEFT_HEAP_FINE_BYTES << (WEFT_HEAP_CLASSES - FINE_CLASSES) / STEPS,
-    /* Any process of a job takes about so much. */
-    FIRST_SLAB_BYTES = 15360,
+    /* Any process of a job takes about so much. Whole pages spare it misses in the TLB. */
+    FIRST_SLAB_BYTES = 16 << 10,
     FIRST_COLD_SLAB_BYTES = 9216,
     /* Later slabs grow with the heap, so that a large one does not share each page with others. */
     SLAB_BYTES = 1024,
@@ -51,6 +51,7 @@ struct supply {
 
 struct weft_heap_source {
     LIST_HEAD(, large) blocks;
+    struct supply first_slabs;
     struct supply slabs;
     struct supply pages;
     struct weft_heap *first;
@@ -68,11 +69,11 @@ struct weft_heap_source {
 static void restock(struct weft_heap_source *source, struct supply *supply)
 {
     supply->left = WEFT_MIN(WEFT_MAX(supply->total / 16, FIRST_SUPPLY_BYTES), LARGEST_SUPPLY_BYTES);
-    supply->left -= supply->left % PAGE_BYTES;
+    supply->left -= supply->left % FIRST_SLAB_BYTES;
     supply->unused = take_large(source, supply->left + PAGE_BYTES);
     supply->unused += -(uintptr_t)supply->unused % PAGE_BYTES;
     /* Slabs are soon filled, and one call maps their pages for less than a fault on each. */
-    if (supply == &source->slabs && supply->total >= LARGEST_SUPPLY_BYTES) {
+    if (supply != &source->pages && supply->total >= LARGEST_SUPPLY_BYTES) {
         madvise(supply->unused, supply->left, MADV_POPULATE_WRITE);
     }
     supply->total += supply->left;
@@ -97,9 +98,10 @@ static void *carve(struct weft_heap *heap, size_t bytes)
     return memory;
 }
 
-static struct weft_heap *create(struct weft_heap_source *source, size_t slab_bytes)
+static struct weft_heap *create(struct weft_heap_source *source, struct supply *supply,
+                                size_t slab_bytes)
 {
-    char *slab = draw(source, &source->slabs, slab_bytes);
+    char *slab = draw(source, supply, slab_bytes);
     struct weft_heap *heap = (struct weft_heap *)slab;
     *heap = (struct weft_heap){
         .cold = heap, .source = source, .unused = slab, .end = slab + slab_bytes};
@@ -109,7 +111,7 @@ static struct weft_heap *create(struct weft_heap_source *source, size_t slab_byt
 struct weft_heap *weft_heap_create(struct weft_heap *kin)
 {
     struct weft_heap_source *source = kin ? kin->source : WEFT_NEW(struct weft_heap_source);
-    struct weft_heap *heap = create(source, FIRST_SLAB_BYTES);
+    struct weft_heap *heap = create(source, &source->first_slabs, FIRST_SLAB_BYTES);
     if (!kin) {
         source->first = heap;
     }
@@ -118,8 +120,8 @@ struct weft_heap *weft_heap_create(struct weft_heap *kin)
 
 struct weft_heap *weft_heap_create_divided(struct weft_heap *kin)
 {
-    struct weft_heap *heap = create(kin->source, FIRST_SLAB_BYTES);
-    heap->cold = create(kin->source, FIRST_COLD_SLAB_BYTES);
+    struct weft_heap *heap = create(kin->source, &kin->source->first_slabs, FIRST_SLAB_BYTES);
+    heap->cold = create(kin->source, &kin->source->slabs, FIRST_COLD_SLAB_BYTES);
     heap->cold->footprint.base = &heap->footprint;
     return heap;
 }
