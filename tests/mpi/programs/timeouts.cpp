@@ -80,7 +80,8 @@ int main(int argc, char **argv)
     });
     pthread_mutex_t checking = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     const timespec deadline = deadline_on(CLOCK_REALTIME);
-    assert(pthread_mutex_lock(&checking) == 0 && pthread_mutex_lock(&checking) == EDEADLK);
+    assert(pthread_mutex_lock(&checking) == 0);
+    assert(pthread_mutex_lock(&checking) == EDEADLK);
     assert(pthread_mutex_timedlock(&checking, &deadline) == EDEADLK);
     pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
     assert(pthread_rwlock_wrlock(&lock) == 0 && pthread_rwlock_rdlock(&lock) == EDEADLK);
