@@ -228,6 +228,7 @@ void weft_receive_handle_envelope(struct weft_endpoint *peer, const struct weft_
         .sender = peer,
         .sequence = packet->sequence,
         .sender_handle = packet->sender_handle,
+        /* By member: one wide load of two fresh stores would stall. */
         .bytes = {packet->payload.data, packet->payload.length},
     };
     struct weft_lane *lane = weft_lane_get(peer, packet->label.context);

@@ -58,8 +58,7 @@ WEFT_SUBSTITUTE(chdir, weft_library_chdir);
 static int replace_variable(const char *name, size_t length, char *entry)
 {
     if (length == 0 || memchr(name, '=', length)) {
-        errno = EINVAL;
-        return -1;
+        return weft_library_fail_with(EINVAL);
     }
     size_t count = 0;
     while (environ[count]) {

@@ -37,12 +37,6 @@ static uint64_t now_ns(void)
     return weft_fiber_running->actor->engine->now_ns;
 }
 
-static int invalid(void)
-{
-    errno = EINVAL;
-    return -1;
-}
-
 bool weft_signals_handle(siginfo_t *info, void *context)
 {
     struct weft_library *library = &weft_fiber_running->library;
@@ -114,7 +108,7 @@ static int rank_sigaction(int signal, const struct sigaction *action, struct sig
         return sigaction(signal, action, previous);
     }
     if (signal <= 0 || signal >= NSIG || (action && (signal == SIGKILL || signal == SIGSTOP))) {
-        return invalid();
+        return weft_library_fail_with(EINVAL);
     }
     struct sigaction *installed = &signals()->actions[signal];
     struct sigaction before = *installed;
@@ -176,7 +170,7 @@ WEFT_SUBSTITUTE(pthread_sigmask, rank_pthread_sigmask);
 
 static int rank_sigprocmask(int how, const sigset_t *set, sigset_t *previous)
 {
-    return rank_pthread_sigmask(how, set, previous) == 0 ? 0 : invalid();
+    return rank_pthread_sigmask(how, set, previous) == 0 ? 0 : weft_library_fail_with(EINVAL);
 }
 WEFT_SUBSTITUTE(sigprocmask, rank_sigprocmask);
 
@@ -209,7 +203,7 @@ static int rank_setitimer(__itimer_which_t which, const struct itimerval *wanted
         return setitimer(which, wanted, previous);
     }
     if ((size_t)which >= WEFT_COUNT_OF(timer_signals)) {
-        return invalid();
+        return weft_library_fail_with(EINVAL);
     }
     struct timer *timer = &signals()->timers[which];
     struct timer before = *timer;

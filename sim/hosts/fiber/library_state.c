@@ -163,8 +163,7 @@ static int rank_mkostemps(char *pattern, int suffix_length, int flags)
     enum { VARIED = 6 };
     ptrdiff_t start = (ptrdiff_t)strlen(pattern) - suffix_length - VARIED;
     if (suffix_length < 0 || start < 0 || strspn(pattern + start, "X") < VARIED) {
-        errno = EINVAL;
-        return -1;
+        return weft_library_fail_with(EINVAL);
     }
     int result;
     do {
